@@ -83,13 +83,17 @@ fn a_plan_is_in_executors_with_the_settings_that_apply_it() {
     let fixed = plan(&[("spark.master", "yarn")], "--deadline 200s");
     let executors = number(&fixed["executors"]);
     assert!((5.0..=8.0).contains(&executors) && number(&fixed["upper_seconds"]) <= 200.0, "{fixed}");
-    let settings = [format!("--conf spark.executor.instances={executors}")];
+    let settings = [format!("--conf spark.executor.instances={executors}"), format!("--num-executors {executors}")];
     assert_fields(&fixed, json!({"engine": "spark", "map_slots": 2 * executors as u32, "settings": settings}));
     assert_fields(&fixed["today"], json!({"executors": 2, "seconds": 330.0}));
 
     let elastic = &[("spark.dynamicAllocation.enabled", "true"), ("spark.dynamicAllocation.minExecutors", "2")];
     let keys = ["max", "min"].map(|key| format!("--conf spark.dynamicAllocation.{key}Executors=1"));
     assert_eq!(plan(elastic, "--cheapest")["settings"], json!(keys));
+    // Spark would refuse to start if the script's `--num-executors 2` stayed above the maximum.
+    let with_flag = &[("spark.dynamicAllocation.enabled", "true"), ("spark.executor.instances", "2")];
+    let settings = [&keys[0], "--conf spark.executor.instances=1", "--num-executors 1"];
+    assert_eq!(plan(with_flag, "--cheapest")["settings"], json!(settings));
     assert_eq!(
         plan(&[("spark.master", "spark://m:7077")], "--cheapest")["settings"],
         json!(["--conf spark.cores.max=2"])

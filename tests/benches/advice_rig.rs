@@ -43,9 +43,7 @@ const JOBS: [Job; 2] = [
     Job {
         name: "orders",
         arguments: |settings, tasks| {
-            format!(
-                "submit --conf spark.executor.instances=6 --conf spark.executor.memory=896m {settings} -- orders rdd {tasks} 4000"
-            )
+            format!("submit --num-executors 6 --executor-memory 896m {settings} -- orders rdd {tasks} 4000")
         },
     },
 ];

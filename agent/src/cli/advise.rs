@@ -21,8 +21,9 @@ use crate::util::printable::printable;
 use crate::util::units::{Bytes, Span};
 
 /// The form of a setting. None of its characters means anything to a shell.
-static SAFE_SETTING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:(?:-D|--conf |--hiveconf )[A-Za-z0-9_.-]+=|--num-executors )[A-Za-z0-9_.,:-]+$"));
+static SAFE_SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:(?:-D|--conf |--hiveconf )[A-Za-z0-9_.-]+=|--num-executors |--executor-memory )[A-Za-z0-9_.,:-]+$")
+});
 
 #[derive(clap::Args)]
 pub(super) struct Advise {

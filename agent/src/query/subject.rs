@@ -43,12 +43,17 @@ impl Subject {
         }
     }
 
+    /// The program that reads the input.
+    pub(super) fn source(&self) -> Option<&Program> {
+        match self {
+            Self::Program(program) => Some(program),
+            Self::Pipeline(pipeline) => pipeline.source(),
+        }
+    }
+
     /// Refuses a size that the runs say nothing about. The size of a pipeline is that of the stage that reads its input.
     pub(super) fn check_size(&self, size: &Size) -> Result<(), QueryError> {
-        match self {
-            Self::Program(program) => program.check_size(size),
-            Self::Pipeline(pipeline) => pipeline.source().map_or(Ok(()), |program| program.check_size(size)),
-        }
+        self.source().map_or(Ok(()), |program| program.check_size(size))
     }
 
     pub(super) fn predict(&self, size: &Size, confidence: f64) -> Result<Prediction, QueryError> {

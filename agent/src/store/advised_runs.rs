@@ -78,6 +78,12 @@ impl Store {
         self.rows(sql, [since_ms])
     }
 
+    /// Whether this run is tagged with a promise.
+    pub(crate) fn has_promise(&self, key: &str) -> Result<bool> {
+        let keys: Vec<String> = self.column("SELECT key FROM runs WHERE key = ? AND promise IS NOT NULL", [key])?;
+        Ok(!keys.is_empty())
+    }
+
     /// The programs of which a run has had the same user and the same promise as this run.
     pub(crate) fn programs_with_promise_of(&self, key: &str) -> Result<Vec<String>> {
         let sql = "SELECT DISTINCT other.program FROM runs AS own

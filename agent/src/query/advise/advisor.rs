@@ -74,13 +74,10 @@ impl Advisor<'_> {
             confidence: self.planner.confidence(),
             is_input_given: work.is_input_given,
             model: if work.has_task_times() { Some(&model) } else { None },
-            sizes: question
-                .sizes
-                .as_ref()
-                .map_or_else(|| work.any_size(self.planner), |it| Sizes::Listed(it.0.clone())),
+            sizes: question.sizes.as_ref().map_or_else(|| work.any_size(case.layout), |it| Sizes::Listed(it.0.clone())),
             min_slots: limits.min_slots.unwrap_or(0).max(work.ruled_out_slots() + 1),
             max_slots: limits.max_slots.unwrap_or(u32::MAX),
-            capacity: self.store.capacity()?.and_then(|capacity| work.most_slots(&capacity)),
+            capacity: case.capacity.as_ref().and_then(|capacity| work.most_slots(capacity)),
         });
         step.map_err(|why| QueryError::NoEvidence(case.why_no_step(why)).into())
     }
@@ -100,7 +97,7 @@ impl Advisor<'_> {
             slots: step.slots,
             reduces: reducers.map(|reducers| reducers.count),
             has_room: step.has_room,
-            containers: self.store.capacity()?.and_then(|capacity| capacity.containers).unwrap_or_default(),
+            containers: case.capacity.as_ref().and_then(|capacity| capacity.containers).unwrap_or_default(),
             min_mb: limits.min_memory_mb.unwrap_or(0),
         };
         let slowdown = reducers.map_or(1.0, |reducers| reducers.slowdown);
@@ -133,7 +130,7 @@ impl Advisor<'_> {
         Ok(Advice {
             program: work.subject.name().to_owned(),
             map_slots: Some(step.slots),
-            nodes: work.layout(self.planner).and_then(|layout| layout.nodes_for(step.slots, reduces.unwrap_or(0))),
+            nodes: case.layout.and_then(|layout| layout.nodes_for(step.slots, reduces.unwrap_or(0))),
             reduces,
             map_memory_mb: map_mb,
             reduce_memory_mb: reduce_mb,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use mrforecast_model::advice::{Goal, PastSize};
+use mrforecast_model::plan::Layout;
 
 use super::history::ContainerKind::Map;
 use super::history::PastWork;
@@ -9,6 +10,7 @@ use super::limits::Limits;
 use super::tags::Baseline;
 use super::time_left::TimeLeft;
 use super::work::Work;
+use crate::cluster::Capacity;
 use crate::job::{Engine, Size};
 use crate::query::error::QueryError;
 use crate::query::planner::Planner;
@@ -38,6 +40,10 @@ pub(super) struct Case<'a> {
     pub(super) time_left: Option<TimeLeft>,
     pub(super) goal: Goal,
     pub(super) limits: Limits,
+    /// The cluster's size and queues, if the daemon has seen them.
+    pub(super) capacity: Option<Capacity>,
+    /// How nodes give slots, if that is known.
+    pub(super) layout: Option<Layout>,
 }
 
 impl<'a> Case<'a> {
@@ -81,6 +87,8 @@ impl<'a> Case<'a> {
         let sizes = past_sizes(&work, &past, goal)?;
         Ok(Self {
             baseline: baseline.with_own_memory(&work, &past),
+            capacity: store.capacity()?,
+            layout: work.layout(planner),
             work,
             past,
             sizes,
@@ -99,7 +107,7 @@ pub(super) fn as_history_counts_it(size: Size, subject: &Subject, past: &[PastWo
     let successes = || past.iter().filter(|run| run.succeeded);
     let ratio =
         successes().find_map(|run| Some(run.input.bytes? as f64 / run.promise?.bytes.filter(|&it| it > 0)? as f64));
-    let is_dag = subject.sized_stages(&size).first().is_some_and(|(source, _)| source.dag().is_some());
+    let is_dag = subject.source().is_some_and(|source| source.dag().is_some());
     let bytes = match ratio {
         Some(ratio) => (given as f64 * ratio).round() as u64,
         // Until the ratio is known, a DAG is not taken to read less than in its last run.

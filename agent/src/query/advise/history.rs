@@ -5,8 +5,6 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use mrforecast_model::workflow::WorkflowGraph;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use super::tags::{Baseline, Promise, subject_id};
 use crate::job::{Engine, Size, Status};
@@ -43,7 +41,7 @@ pub(super) struct Input {
 }
 
 /// The resources that work held, with its ApplicationMasters, since those stay for longer when it has fewer slots.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Held {
     pub(crate) container_seconds: Option<f64>,
     pub(crate) mb_seconds: Option<f64>,

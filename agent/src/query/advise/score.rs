@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use mrforecast_model::advice::broken_promises_p_value;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use super::history::{Held, PastWork};
 use crate::identity::is_pipeline_name;
@@ -19,7 +17,7 @@ use crate::util::clock::DAY_MS;
 const SCORED_MS: i64 = 30 * DAY_MS;
 
 /// How one run or execution that followed advice turned out.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug)]
 pub(crate) struct PromiseOutcome {
     /// The program or the pipeline that the promise was about.
     pub(crate) program: String,
@@ -49,6 +47,9 @@ pub(crate) struct Scorecard {
 impl PromiseOutcome {
     /// The outcome of the advice that this run followed, if it followed any.
     pub(crate) fn of_run(store: &Store, run: &RunRow) -> Result<Option<Self>> {
+        if !store.has_promise(&run.key)? {
+            return Ok(None);
+        }
         let Some(program) = store.program(&run.program)? else { return Ok(None) };
         for name in subjects_of(store, &program.name, &program.stem)? {
             let (past, engine) = load(store, &name, run.finished_ms)?;
@@ -94,7 +95,10 @@ impl PromiseOutcome {
 impl Scorecard {
     /// The scorecard of a program or a pipeline, if it has followed advice lately.
     pub(crate) fn of(store: &Store, name: &str) -> Result<Option<Self>> {
-        let since_ms = present_ms(store)? - SCORED_MS;
+        Self::since(store, name, present_ms(store)? - SCORED_MS)
+    }
+
+    fn since(store: &Store, name: &str, since_ms: i64) -> Result<Option<Self>> {
         let (past, engine) = load(store, name, i64::MAX)?;
         let recent = past.iter().filter(|work| work.finished_ms >= since_ms);
         let outcomes: Vec<PromiseOutcome> = recent.filter_map(|work| PromiseOutcome::of(name, work, engine)).collect();
@@ -103,11 +107,12 @@ impl Scorecard {
 
     /// All scorecards, in order of name. `is_left_out` is asked about each program's user and queue.
     pub(crate) fn all(store: &Store, is_left_out: impl Fn(&str, &str) -> bool) -> Result<Vec<Self>> {
+        let since_ms = present_ms(store)? - SCORED_MS;
         let mut scorecards = BTreeMap::new();
-        for AdvisedProgram { program, stem, user, queue } in store.advised_programs(present_ms(store)? - SCORED_MS)? {
+        for AdvisedProgram { program, stem, user, queue } in store.advised_programs(since_ms)? {
             for name in subjects_of(store, &program, &stem)? {
                 if !is_left_out(&user, &queue) && !scorecards.contains_key(&name) {
-                    scorecards.insert(name.clone(), Self::of(store, &name)?);
+                    scorecards.insert(name.clone(), Self::since(store, &name, since_ms)?);
                 }
             }
         }

@@ -5,7 +5,7 @@ use mrforecast_model::plan::Layout;
 
 use super::work::{Stage, Work};
 use crate::cluster::{Capacity, Demand};
-use crate::identity::keys::{SPARK_INSTANCES, TEZ_VERTEX_LIMIT};
+use crate::identity::keys::TEZ_VERTEX_LIMIT;
 use crate::job::{Engine, Size};
 use crate::query::error::QueryError;
 use crate::query::job_settings::{JobSettings, Wanted};
@@ -46,15 +46,12 @@ impl Work<'_> {
     }
 
     /// The sizes that can be had if none are listed: whole executors, whole nodes of a rented cluster, or single slots.
-    pub(super) fn any_size(&self, planner: &Planner) -> Sizes {
-        let (per_worker, reserved) =
-            match (self.source().executor_slots(), self.layout(planner).filter(|_| self.is_rented())) {
-                (Some(slots), _) | (None, Some(Layout::Fixed { map_slots: slots, .. })) => (slots, 0),
-                (None, Some(Layout::Containers { maps, .. })) => {
-                    (maps.per_node, maps.taken_by_master.min(maps.per_node))
-                }
-                (None, Some(Layout::Pooled { .. }) | None) => (1, 0),
-            };
+    pub(super) fn any_size(&self, layout: Option<Layout>) -> Sizes {
+        let (per_worker, reserved) = match (self.source().executor_slots(), layout.filter(|_| self.is_rented())) {
+            (Some(slots), _) | (None, Some(Layout::Fixed { map_slots: slots, .. })) => (slots, 0),
+            (None, Some(Layout::Containers { maps, .. })) => (maps.per_node, maps.taken_by_master.min(maps.per_node)),
+            (None, Some(Layout::Pooled { .. }) | None) => (1, 0),
+        };
         Sizes::Workers { per_worker, reserved }
     }
 
@@ -67,12 +64,7 @@ impl Work<'_> {
             (_, Some(dag)) => {
                 let whole = slots.next_multiple_of(dag.worker.slots.max(1));
                 notes.extend((whole != slots).then(|| format!("whole executors give {whole} slots, and not {slots}")));
-                let mut settings = spark_settings::for_slots(program.metadata(), dag, slots);
-                // The script's own `--num-executors` would override the key, and Spark refuses to start if it is above the
-                // most executors. Only a later one overrides it.
-                let initial = settings.iter().find(|(key, _)| dag.is_elastic && *key == SPARK_INSTANCES).cloned();
-                settings.extend(initial.map(|(_, count)| ("--num-executors", count)));
-                settings
+                spark_settings::for_slots(program.metadata(), dag, slots)
             }
             (_, None) => return Ok(program.job_settings(Wanted { reduces, map_slots: slots, has_more_maps: true })),
         };

@@ -54,6 +54,13 @@ impl<'a> Schedule<'a> {
         schedule
     }
 
+    /// As `of`, and then once with advice that keeps its slots. Only after such a run is less memory advised.
+    fn advised_once(home: &'a Home, job: &Job) -> Self {
+        let mut schedule = Self::of(home, job);
+        schedule.follow(job, &format!("--deadline 1h --min-slots {}", job.slots));
+        schedule
+    }
+
     fn run(&mut self, job: &Job) {
         self.hours += 1;
         self.history.run(self.hours * HOUR, job);

@@ -10,29 +10,31 @@ const MB: f64 = (1 << 20) as f64;
 #[test]
 fn a_runs_page_and_the_metrics_show_the_promise_and_the_saving() {
     let (home, job) = (Home::new(), oversized("load"));
-    let mut schedule = Schedule::of(&home, &job);
+    let mut schedule = Schedule::advised_once(&home, &job);
     let advice = schedule.follow(&job, "--deadline 6m");
     let id = schedule.history.last_id();
     // Another job of the same command has the tags too, and nothing was promised of it.
     schedule.run(&following(&Job::new("tidy", 1, 5), &advice));
     let daemon = Daemon::start(&home, "");
-    let scrape = daemon.until_sum("advice_promises", 1);
+    let scrape = daemon.until_sum("advice_promises", 2);
     scrape.check_with_promtool();
+    // The first advised run held as much as a run without advice.
+    let unchanged = (32.0 * 59.0 * 8192.0 + 62.0 * 256.0) * MB;
     for (name, value) in [
-        ("promises_kept", 1.0),
+        ("promises_kept", 2.0),
         ("broken_promises_p_value", 1.0),
         ("last_promised_upper_seconds", number(&advice["upper_seconds"])),
         ("last_measured_seconds", 122.0),
-        ("held_memory_byte_seconds", (32.0 * 59.0 * 4096.0 + 122.0 * 256.0) * MB),
-        ("baseline_memory_byte_seconds", (32.0 * 59.0 * 8192.0 + 62.0 * 256.0) * MB),
-        ("held_container_seconds", 32.0 * 59.0 + 122.0),
+        ("held_memory_byte_seconds", unchanged + (32.0 * 59.0 * 4096.0 + 122.0 * 256.0) * MB),
+        ("baseline_memory_byte_seconds", 2.0 * unchanged),
+        ("held_container_seconds", 2.0 * 32.0 * 59.0 + 62.0 + 122.0),
     ] {
         assert_eq!(scrape.value(&format!("advice_{name} program=\"etl.load\"")), value, "{name}");
     }
     let page = daemon.get(&format!("run?name={id}")).1;
     assert!(page.contains("2m02s; the promise was kept") && page.contains("49.8% less than"), "{page}");
     for path in ["program?name=etl.load", "advise?program=etl.load"] {
-        assert!(daemon.get(path).1.contains("1 of 1 in the last 30 days"), "{path}");
+        assert!(daemon.get(path).1.contains("2 of 2 in the last 30 days"), "{path}");
     }
 }
 

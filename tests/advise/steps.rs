@@ -17,7 +17,8 @@ fn an_oversized_job_shrinks_by_halves_until_its_deadline_stops_it_and_grows_with
     let advised: Vec<_> = (0..5).map(|_| schedule.follow(&job, "--deadline 6m")).collect();
     // On 7 slots it takes five waves, and a sixth would miss the deadline.
     assert_eq!(Vec::from_iter(advised.iter().map(|it| &it["map_slots"])), [16, 8, 7, 7, 7]);
-    assert_eq!(Vec::from_iter(advised.iter().map(|it| &it["map_memory_mb"])), [4096, 2048, 1024, 1024, 1024]);
+    let memory_mb = Vec::from_iter(advised.iter().map(|it| it["map_memory_mb"].as_u64()));
+    assert_eq!(memory_mb, [None, Some(4096), Some(2048), Some(1024), Some(1024)]);
     assert!(advised.iter().all(|it| number(&it["upper_seconds"]) <= 360.0));
     assert_eq!(setting(&advised[4], "mapreduce.job.running.map.limit").unwrap(), "7");
 
@@ -76,7 +77,7 @@ fn after_a_miss_a_failure_or_a_memory_kill_it_returns_to_the_last_good_setting_a
     ];
     for setback in setbacks {
         let (home, job, flags) = (Home::new(), oversized("load"), format!("--deadline 1h {SIZES}"));
-        let mut schedule = Schedule::of(&home, &job);
+        let mut schedule = Schedule::advised_once(&home, &job);
         assert_fields(&schedule.follow(&job, &flags), json!({"map_slots": 16, "map_memory_mb": 4096}));
         assert_fields(&schedule.follow(&setback(job.clone()), &flags), json!({"map_slots": 8, "map_memory_mb": 2048}));
         for _ in 0..6 {
@@ -100,7 +101,7 @@ fn a_job_that_fails_on_settings_that_had_worked_is_left_to_its_own_until_it_succ
 #[test]
 fn floors_and_ceilings_hold_from_the_flags_and_from_the_config() {
     let home = Home::new();
-    let schedule = Schedule::of(&home, &oversized("load"));
+    let schedule = Schedule::advised_once(&home, &oversized("load"));
     home.write("c.toml", "[[advice]]\nprogram = 'etl\\..*'\nmin_slots = 20\nmin_memory_mb = '6000'\n");
     assert_fields(&schedule.advice("--deadline 1h --config c.toml"), json!({"map_slots": 20, "map_memory_mb": 6144}));
     assert_eq!(schedule.advice("--deadline 1h --config c.toml --min-slots 24")["map_slots"], 24);
@@ -122,7 +123,8 @@ fn a_heap_shrinks_with_its_container_unless_that_would_drop_other_options() {
         ("-Xms4g", json!(5120), None),
     ] {
         let home = Home::new();
-        let advice = Schedule::of(&home, &oversized("load").with("mapred.child.java.opts", options)).advice("");
+        let advice =
+            Schedule::advised_once(&home, &oversized("load").with("mapred.child.java.opts", options)).advice("");
         assert_eq!(advice["map_memory_mb"], memory_mb, "{options}");
         assert_eq!(setting(&advice, "mapreduce.map.java.opts").as_deref(), heap, "{options}");
         assert!(!home.state_bytes().contains("CANARY-SECRET"));
@@ -159,6 +161,25 @@ fn a_hive_query_gets_one_set_of_settings_for_all_its_stages() {
     let stage = home.json("programs")[0]["program"].as_str().unwrap().to_owned();
     let advice = home.answer(&format!("advise {stage} --timeout 4m"));
     assert!(settings(&advice).is_empty() && advice["reason"].as_str().unwrap().contains(&pipeline), "{advice}");
+}
+
+#[test]
+fn an_execution_that_was_resumed_at_its_last_stage_does_not_count_as_a_fast_one() {
+    let advice_with = |resumed: usize| {
+        let home = Home::new();
+        let history = History::new(&home);
+        for hour in 0..4 + resumed as i64 {
+            let stages = [1, 2].map(|stage| oversized("q").in_hive("sales", stage, hour));
+            history.in_turn(hour * HOUR, 2, stages.into_iter().skip(usize::from(hour >= 4)));
+        }
+        home.run("learn h").succeeded();
+        let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+        home.answer(&format!("advise {pipeline} --timeout 4m"))
+    };
+    let (clean, resumed) = (advice_with(0), advice_with(3));
+    assert!(number(&clean["seconds"]) > 120.0, "{clean}");
+    assert_eq!(resumed["seconds"], clean["seconds"], "{resumed}");
+    assert_eq!(setting(&resumed, "mrforecast.baseline"), setting(&clean, "mrforecast.baseline"));
 }
 
 #[test]

@@ -52,6 +52,8 @@ pub(super) struct PastWork {
     /// Its jobs. There is at least one.
     pub(super) jobs: Vec<SettingsRow>,
     pub(super) succeeded: bool,
+    /// Whether it had all usual stages. An execution that was resumed at a later stage has not.
+    is_whole: bool,
     /// The time that a promise is about: from a run's launch, or from an execution's first submission.
     pub(super) seconds: Option<f64>,
     /// The time that a deadline is about, which is from the first submission.
@@ -113,19 +115,21 @@ impl PastWork {
     /// A pipeline's executions that have ended, newest first.
     pub(super) fn of_pipeline(store: &Store, history: &PipelineHistory) -> Result<Vec<Self>> {
         let graph = WorkflowGraph::learn(&history.executions(&[]), Some(&history.links));
+        let usual_stages = graph.programs();
         let mut stored = HashMap::new();
         for stage in &history.rows {
-            let is_source = graph.source().is_some_and(|source| source.program == stage.name);
             let jobs = store.settings_rows(&stage.name, i64::MAX, MOST_RUNS)?;
-            stored.extend(jobs.into_iter().map(|job| (job.key.clone(), (is_source, job))));
+            stored.extend(jobs.into_iter().map(|job| (job.key.clone(), (stage.name.as_str(), job))));
         }
         let ended = history.listed_executions().into_iter().rev().filter_map(|execution| {
             let status = execution.status?;
-            let (are_sources, jobs): (Vec<bool>, Vec<SettingsRow>) =
+            let (stages, jobs): (Vec<&str>, Vec<SettingsRow>) =
                 execution.job_ids.iter().filter_map(|key| stored.remove(key)).unzip();
-            let source = are_sources.iter().rposition(|&is_source| is_source).unwrap_or(0);
+            let source =
+                graph.source().and_then(|source| stages.iter().rposition(|&it| it == source.program)).unwrap_or(0);
             (!jobs.is_empty()).then(|| Self {
                 succeeded: status == Status::Succeeded,
+                is_whole: usual_stages.iter().all(|stage| stages.contains(stage)),
                 seconds: Some(execution.seconds),
                 elapsed_seconds: Some(execution.seconds),
                 ..Self::of_jobs(jobs, source, subject_id(&history.name))
@@ -139,6 +143,7 @@ impl PastWork {
         let tagged = jobs.iter().find_map(|job| Some((job, promise_in(job).filter(|promise| promise.of == id)?)));
         Self {
             succeeded: false,
+            is_whole: true,
             seconds: None,
             elapsed_seconds: None,
             finished_ms: jobs.iter().map(|job| job.finished_ms).max().unwrap_or(0),
@@ -175,7 +180,8 @@ impl PastWork {
 
     /// Its time, if it is one to learn from.
     pub(super) fn sound_seconds(&self) -> Option<f64> {
-        let is_sound = self.succeeded && !self.has_failed_job() && self.jobs.iter().any(|job| job.is_trainable);
+        let is_sound =
+            self.succeeded && self.is_whole && !self.has_failed_job() && self.jobs.iter().any(|job| job.is_trainable);
         self.seconds.filter(|&seconds| is_sound && seconds > 0.0)
     }
 

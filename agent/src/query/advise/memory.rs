@@ -74,7 +74,9 @@ impl MemoryQuestion<'_> {
         let mut size = in_force;
         if let Some((peak, headroom)) = self.expected_peak(kind) {
             let needed = granted((peak * headroom).max(in_force / 2.0).max(floor));
-            let may_shrink = self.has_room && !self.past[0].went_wrong();
+            // The first advised run shows whether the command also starts other jobs, which less memory could make fail.
+            let has_followed_advice = self.past.iter().any(|run| run.succeeded && run.promise.is_some());
+            let may_shrink = has_followed_advice && self.has_room && !self.past[0].went_wrong();
             if (may_shrink && needed <= WORTHWHILE_SHARE * granted(in_force)) || peak * LEAST_HEADROOM > in_force {
                 size = needed;
             }

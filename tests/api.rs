@@ -4,10 +4,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::pages::busy_agent;
 use crate::support::command::{Home, Output, assert_fields};
 use crate::support::daemon::Daemon;
 use crate::support::data::repository;
+use crate::support::scenarios::busy_agent;
 use crate::support::yarn_job::ID;
 use crate::support::{eventually, has_program};
 

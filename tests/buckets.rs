@@ -6,18 +6,15 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::deadlines::{declare, time_of_day};
 use crate::support::command::{Home, Output, assert_fields, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::{JobFiles, files, name_of};
+use crate::support::deadlines::{declare, time_of_day};
 use crate::support::made_up::{History, Job};
 use crate::support::mock::{Mock, reply};
 use crate::support::relay::Relay;
 use crate::support::s3::{READER, S3};
-use crate::support::{eventually, now_ms};
-
-const INGESTED: &str = "jobs_ingested_total";
-const DAY: i64 = 86_400;
+use crate::support::{DAY, INGESTED, eventually, now_ms};
 
 type Object = (String, Vec<u8>);
 
@@ -91,7 +88,7 @@ fn emr_clusters_are_read_and_then_listed_in_turn(s3: &S3) {
         Some(relay.requests().split_off(first.len())).filter(|since| scans(since) >= 5).ok_or(daemon.log())
     });
     assert!(quiet.iter().all(|request| request.contains("list-type")), "{quiet:#?}");
-    assert!(quiet.len() <= (scans(&quiet) + 1) * 9, "of 40 shelves: {quiet:#?}");
+    assert!(quiet.len() <= (scans(&quiet) + 1) * 9, "too many listings: {quiet:#?}");
 
     s3.put(real("emr/j-NEW", &jobs[1]).into_iter().chain(real("emr/j-07", &jobs[2])));
     daemon.until_sum(INGESTED, 545);

@@ -1,4 +1,4 @@
-//! `programs`, `predict` and `plan`.
+//! `programs`, `predict`, `plan`, `evaluate` and `replay`.
 
 use serde_json::json;
 
@@ -203,4 +203,13 @@ fn replay_sees_nothing_later_than_its_moment() {
     runs[12..].iter().for_each(|run| run.publish(&earlier.path("h")));
     earlier.run("learn h").succeeded();
     assert_eq!(replay(&earlier, "3m"), before_later_runs);
+}
+
+#[test]
+fn the_coefficients_are_printed_only_on_request() {
+    let home = Home::with_sample();
+    assert!(!home.run("programs root.sort").succeeded().stdout.contains('β'));
+    assert!(home.run("programs root.sort --coefficients").succeeded().stdout.contains("β5"));
+    assert!(home.answer("programs root.sort")["beta"].is_array());
+    home.run("programs --coefficients").failed(2, "PROGRAM");
 }

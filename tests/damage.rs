@@ -5,11 +5,11 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::state::{DATABASE, run_counts};
 use crate::support::command::{Home, Output, assert_fields};
 use crate::support::daemon::Daemon;
 use crate::support::made_up::{History, Job};
 use crate::support::now_ms;
+use crate::support::state::{DATABASE, run_counts};
 
 const PAGE_BYTES: usize = 4096;
 
@@ -43,6 +43,12 @@ fn put_database(home: &Home, content: &[u8]) {
 }
 
 /// `.ci/full` sets `BIT_FLIPS` to 1,000.
+/// Cuts short the stored record of the last run of `etl.load`.
+fn cut_last_record(home: &Home) {
+    let cut = "UPDATE records SET job = substr(job, 1, 100) WHERE key = (SELECT max(key) FROM runs WHERE program = 'etl.load')";
+    rusqlite::Connection::open(home.path(DATABASE)).unwrap().execute(cut, []).unwrap();
+}
+
 #[test]
 fn no_flipped_bit_changes_an_answer_silently() {
     let home = home_with_pipeline();
@@ -105,8 +111,7 @@ fn verify_finds_damage_to_any_page_of_a_backup_and_writes_nothing() {
 fn a_cut_record_costs_only_its_run_which_is_read_again() {
     let home = home_with_pipeline();
     serve_once(&home);
-    let cut = "UPDATE records SET job = substr(job, 1, 100) WHERE key = (SELECT max(key) FROM runs WHERE program = 'etl.load')";
-    rusqlite::Connection::open(home.path(DATABASE)).unwrap().execute(cut, []).unwrap();
+    cut_last_record(&home);
 
     assert_eq!(run_counts(&home, "")[1..], ["etl.report 5", "etl.tidy 5"]);
     for question in ["pipelines", "plan --queue root --mapreduce-only --last 6d", "predict etl.load"] {
@@ -131,8 +136,7 @@ fn damage_under_a_running_daemon_is_repaired() {
     serve_once(&home);
     let daemon = Daemon::start(&home, "--config c.toml --history h");
     daemon.caught_up();
-    let cut = "UPDATE records SET job = substr(job, 1, 100) WHERE key = (SELECT max(key) FROM runs WHERE program = 'etl.load')";
-    rusqlite::Connection::open(home.path(DATABASE)).unwrap().execute(cut, []).unwrap();
+    cut_last_record(&home);
     assert_eq!(daemon.get("api/v1/program?program=etl.load").0, 200);
     daemon.until_logged("is set aside");
     daemon.until_sum("jobs_ingested_total", 1);

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::pipelines::agent_with_pipeline_in;
+use crate::support::START_MS;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
 use crate::support::data::{files, repository};
 use crate::support::made_up::{History, Job};
 use crate::support::mock::Mock;
 use crate::support::monitoring::Prometheus;
-use crate::support::planted::{Engine, START_MS, Work};
+use crate::support::planted::{Engine, Work};
+use crate::support::scenarios::agent_with_pipeline_in;
 use crate::support::{has_program, now_ms};
 
 fn text(value: &Value) -> &str {

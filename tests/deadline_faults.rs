@@ -4,19 +4,15 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::deadlines::{resubmitted, time_of_day};
-use crate::state::{DATABASE, run_counts};
 use crate::support::clock::set_clock;
 use crate::support::command::{Home, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::JobFiles;
+use crate::support::deadlines::{resubmitted, time_of_day};
 use crate::support::made_up::{History, Job};
-use crate::support::{eventually, has_program, now_ms};
+use crate::support::state::{DATABASE, run_counts};
+use crate::support::{DAY, HOUR, START_MS, eventually, has_program, now_ms};
 
-const HOUR: i64 = 3600;
-const DAY: i64 = 24 * HOUR;
-/// Where made-up history begins: 2026-03-01 00:00 UTC.
-const START_MS: i64 = 1_772_323_200_000;
 const DAILY: &str = "finish_by = '06:00'\ntime_zone = 'UTC'";
 
 fn load() -> Job {
@@ -238,7 +234,7 @@ fn only_named_users_limits_page_and_no_user_crowds_out_another() {
     daemon.until(|page| {
         page.sum("deadline_state missed") == Some(3.0) && page.sum("job_deadlines_over_limit") == Some(3.0)
     });
-    let deadlines: Value = serde_json::from_str(&daemon.get("api/v1/deadlines").1).unwrap();
+    let deadlines = daemon.api("deadlines");
     let pages = |it: &Value| (it["deadline"].as_str().unwrap()[..7].to_owned(), it["pages"] == true);
     assert_eq!(
         Vec::from_iter(deadlines["deadlines"].as_array().unwrap().iter().map(pages)),

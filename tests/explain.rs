@@ -7,8 +7,9 @@ use crate::support::command::{Home, number};
 use crate::support::data::corpus;
 use crate::support::made_up::{History, Job};
 use crate::support::planted::{Engine, Work, noise};
+use crate::support::scenarios::troubled_nights;
+use crate::support::{DAY, START_MS};
 
-const DAY: i64 = 86_400;
 const CAUSES: [&str; 9] = [
     "larger_input",
     "fewer_slots",
@@ -174,27 +175,10 @@ fn a_run_without_tasks_is_explained_by_its_size() {
     assert_eq!(causes(&home.answer("explain p"))[0], "fewer_slots");
 }
 
-/// Ten nights of a pipeline of three stages, of which the last four go wrong in different ways.
-pub(crate) fn troubled_nights(home: &Home, start_ms: i64) {
-    let history = History::from(home, start_ms);
-    let stage = |name: &str| Job::new(name, 8, 300).in_pipeline("night");
-    for day in 0..10 {
-        let mut stages = vec![stage("import"), stage("join"), stage("export")];
-        match day {
-            7 => stages.insert(1, Job { fails: true, ..stage("join") }),
-            8 => stages.truncate(2),
-            9 => stages[1].slots = 2,
-            _ => {}
-        }
-        history.in_turn(day * DAY + 3600 + if day == 6 { 1500 } else { day }, 20, stages);
-    }
-    home.write("c.toml", "history = ['h']\n[[deadlines]]\nname = 'morning'\nprogram = 'pipeline:etl.night'\nfinish_by = '02:20'\ntime_zone = 'Europe/Berlin'");
-}
-
 #[test]
 fn a_pipeline_and_a_deadline_are_explained_along_the_critical_path() {
     let home = Home::new();
-    troubled_nights(&home, 1_772_323_200_000);
+    troubled_nights(&home, START_MS);
     home.run("learn h").succeeded();
     for (day, of_pipeline, of_deadline) in [
         (6, None, None),

@@ -13,10 +13,9 @@ use crate::support::data::JobFiles;
 use crate::support::made_up::{History, Job};
 use crate::support::mock::Mock;
 use crate::support::relay::{Fault, Relay};
-use crate::support::{eventually, has_namespaces, has_program};
+use crate::support::{INGESTED, clock, eventually, has_namespaces, has_program};
 
 const SERVE: &str = "serve --listen 127.0.0.1:0 --history h";
-const INGESTED: &str = "jobs_ingested_total";
 
 static JOBS: LazyLock<Vec<JobFiles>> = LazyLock::new(|| ["join", "sort"].into_iter().flat_map(JobFiles::of).collect());
 
@@ -186,10 +185,8 @@ fn a_clock_that_steps_back_and_forth() {
     let home = home_with(&JOBS[..9]);
     home.write("clock", "+0");
     // The library then takes its offset from the file, and leaves the monotonic clock and files' times alone.
-    let faked = ["faketime", "-m", "--exclude-monotonic", "-f", "+0", "sh", "-c", "echo $LD_PRELOAD"];
-    let library = crate::support::command::Output::of(std::process::Command::new(faked[0]).args(&faked[1..])).stdout;
     let mut command = home.command(&format!("{SERVE} --rescan-interval 200ms"));
-    command.env("LD_PRELOAD", library.trim()).env("FAKETIME_TIMESTAMP_FILE", home.path("clock"));
+    command.env("LD_PRELOAD", &*clock::LIBRARY).env("FAKETIME_TIMESTAMP_FILE", home.path("clock"));
     command.envs(["FAKETIME_NO_CACHE", "FAKETIME_DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"].map(|name| (name, "1")));
     let daemon = Daemon::spawn(command);
     for (days, jobs) in [-800.0, 800.0, 0.0].into_iter().zip(JOBS[9..].chunks((JOBS.len() - 9).div_ceil(3))) {

@@ -46,7 +46,7 @@ fn prometheus_scrapes_over_tls_with_a_password_and_only_health_needs_none() {
     let api: Vec<String> = api.map(|path| format!("api/v1/{}", path.trim_start_matches("api/v1/"))).collect();
     assert!(api.len() >= 10);
     let pages = "metrics program pipelines pipeline queues deadlines deadline running what-if sources style.css nothing \
-        api/v1/openapi.json api/v1/nothing -/healthy/x ";
+        runs run explain report suggest-deadlines runbook advise api/v1/openapi.json api/v1/nothing -/healthy/x ";
     for prefix in ["", "under/"] {
         for path in pages.split(' ').chain(api.iter().map(String::as_str)) {
             assert_eq!(daemon.get(&format!("{prefix}{path}")).0, 401, "{prefix}{path}");

@@ -122,15 +122,15 @@ fn imports(krate: &str) -> BTreeSet<(Module, Module)> {
 }
 
 #[test]
-fn each_folder_imports_only_from_the_layers_above_it() {
+fn each_folder_imports_only_from_the_layers_below_it() {
     for (krate, layers) in [("agent", AGENT), ("model", MODEL)] {
         let place = |folder: &str| layers.iter().position(|(name, _)| *name == folder);
         for (from, to) in imports(krate).iter().filter(|(from, to)| from.first() != to.first()) {
             let own = place(&from[0]).unwrap_or_else(|| panic!("{krate}: {} has no layer", from[0]));
             let folder = to.first().map_or("the root", String::as_str);
-            let is_above = folder == "model" || place(folder).is_some_and(|other| other < own);
+            let is_below = folder == "model" || place(folder).is_some_and(|other| other < own);
             let is_named = folder == "util" || layers[own].1.split(' ').any(|name| name == folder || name == "*");
-            assert!(is_above && is_named, "{krate}: {} must not import {folder}", from.join("/"));
+            assert!(is_below && is_named, "{krate}: {} must not import {folder}", from.join("/"));
         }
     }
 }

@@ -49,15 +49,6 @@ fn the_commands_page_has_every_command_and_flag() {
 }
 
 #[test]
-fn the_coefficients_are_printed_only_on_request() {
-    let home = Home::with_sample();
-    assert!(!home.run("programs root.sort").succeeded().stdout.contains('β'));
-    assert!(home.run("programs root.sort --coefficients").succeeded().stdout.contains("β5"));
-    assert!(home.answer("programs root.sort")["beta"].is_array());
-    home.run("programs --coefficients").failed(2, "PROGRAM");
-}
-
-#[test]
 fn every_config_in_the_manual_is_valid() {
     let pages: String = pages().map(|page| fs::read_to_string(page).unwrap()).collect();
     let mut configs = found("(?s)```toml\n(.*?)```", &pages);

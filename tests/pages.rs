@@ -8,30 +8,9 @@ use crate::support::command::Home;
 use crate::support::daemon::Daemon;
 use crate::support::mock::Mock;
 use crate::support::monitoring::Prometheus;
+use crate::support::scenarios::{agent_with_pipeline, busy_agent, busy_agent_in, troubled_nights};
 use crate::support::yarn_job::{ID, Job};
 use crate::support::{eventually, has_program, now_ms};
-
-const DEADLINES: &str = "deadlines = [{ name = 'nightly count', program = 'root.wordcount', max_duration = '4m' },
-    { name = 'report', program = 'root.(sort|join)', finish_by = '0 6 29 2 *', time_zone = 'Europe/Berlin' },
-    { name = 'hourly', program = 'root.pagerank', max_duration = '5m' }]";
-
-/// The sample, with a job that has lost its slots.
-pub(crate) fn busy_agent(flags: &str) -> (Home, Mock, Daemon) {
-    busy_agent_in(Home::new(), "", flags)
-}
-
-pub(crate) fn busy_agent_in(home: Home, more_config: &str, flags: &str) -> (Home, Mock, Daemon) {
-    let mock = Mock::new(Job::starved().resource_manager(Job::app_master));
-    home.write("c.toml", format!("{DEADLINES}{more_config}"));
-    let flags = format!(
-        "--config c.toml --history data/mapreduce-sample --resource-manager {} --rescan-interval 1s {flags}",
-        mock.url()
-    );
-    let daemon = Daemon::start(&home, &flags);
-    daemon.caught_up();
-    daemon.until(|page| page.sum("deadline_info lost_slots").and(page.sum("overrun_probability")).is_some());
-    (home, mock, daemon)
-}
 
 /// Checks what every page must hold to, in light and in dark.
 fn check_page(browser: &Browser, name: &str) {
@@ -115,7 +94,7 @@ fn an_operator_finds_a_program_a_size_and_why_a_deadline_is_at_risk() {
 #[test]
 fn an_operator_sees_a_pipelines_timeline_and_tries_a_smaller_queue() {
     let Some(browser) = Browser::start() else { return };
-    let (_home, _mock, daemon) = crate::pipelines::agent_with_pipeline();
+    let (_home, _mock, daemon) = agent_with_pipeline();
     browser.open(&daemon.url("pipelines"));
     check_page(&browser, "pipelines");
     browser.click("tbody a");
@@ -192,7 +171,7 @@ fn an_alerts_link_leads_to_the_cause_of_the_late_run_on_a_desktop_and_a_phone() 
     // The last night ends late, just before now.
     const DAY_MS: i64 = 86_400_000;
     let (home, start_ms) = (Home::new(), (now_ms() - 9 * DAY_MS - 5_520_000) / 60_000 * 60_000);
-    crate::explain::troubled_nights(&home, start_ms);
+    troubled_nights(&home, start_ms);
     let due = jiff::Timestamp::from_millisecond(start_ms + 4_800_000).unwrap().strftime("%H:%M").to_string();
     let config = std::fs::read_to_string(home.path("c.toml")).unwrap();
     home.write("c.toml", config.replace("02:20", &due).replace("Europe/Berlin", "UTC"));

@@ -2,15 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::pages::busy_agent_in;
-use crate::support::command::{Home, Output, assert_fields, number};
+use crate::support::command::{Home, Output, assert_fields, assert_near, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::corpus;
 use crate::support::made_up::{History, Job};
 use crate::support::mock::Mock;
-use crate::support::now_ms;
-
-const DAY: i64 = 86_400;
+use crate::support::scenarios::{agent_with_pipeline, busy_agent_in, workflow};
+use crate::support::{DAY, now_ms};
 
 /// What `day` writes on each of these days.
 fn learned(days: i64, day: impl Fn(&History<'_>, i64)) -> Home {
@@ -32,11 +30,6 @@ fn shape(pipeline: &Value) -> Vec<String> {
         )
     };
     pipeline["stages"].as_array().unwrap().iter().map(stage).collect()
-}
-
-#[track_caller]
-fn assert_near(value: &Value, expected: f64) {
-    assert!((number(value) / expected - 1.0).abs() < 0.05, "{value} for {expected}");
 }
 
 fn tagged(name: &str, maps: i64, seconds: i64) -> Job {
@@ -71,7 +64,7 @@ fn timing_shows_branches_optional_stages_and_gaps() {
     );
     assert_eq!([&pipeline["stages"][1]["gap_seconds"], &pipeline["stages"][3]["run_ratio"]], [60.0, 0.2]);
     let next = home.answer("predict pipeline:etl.night");
-    assert_near(&next["seconds"], 500.0);
+    assert_near(&next["seconds"], 500.0, 0.05);
     assert!(
         number(&next["upper_seconds"]) > 690.0 && number(&next["stages"][2]["critical_probability"]) < 0.01,
         "{next}"
@@ -85,7 +78,7 @@ fn a_large_input_carries_on_and_a_plan_meets_the_whole_deadline() {
         [("import", maps), ("join", maps / 2)].map(|(name, maps)| Job { slots: 4, ..tagged(name, maps, 100) })
     };
     let home = learned(8, |history, day| _ = history.in_turn(day * DAY, 30, stages(16 + day % 2 * 8)));
-    assert_near(&home.answer("predict pipeline:etl.night --maps 48 --map-slots 4")["seconds"], 1838.0);
+    assert_near(&home.answer("predict pipeline:etl.night --maps 48 --map-slots 4")["seconds"], 1838.0, 0.05);
     let plan = home.answer("plan pipeline:etl.night --maps 16 --deadline 450s --slots-per-node 1");
     assert_fields(&plan, json!({"program": "pipeline:etl.night", "feasible": true, "map_slots": 8}));
     assert_eq!(home.answer("plan pipeline:etl.night --deadline 200s")["feasible"], false);
@@ -96,7 +89,7 @@ fn a_large_input_carries_on_and_a_plan_meets_the_whole_deadline() {
             .find(|it| it["protocol"] == "pipeline_after_first_stage" && it["model"] == model)
             .map(|it| number(&it["error_ratio"]))
     };
-    assert!(error("auto") < Some(0.03) && error("median_remainder") > Some(0.05), "{scores:?}");
+    assert!(error("auto").unwrap() < 0.03 && error("median_remainder") > Some(0.05), "{scores:?}");
 }
 
 #[test]
@@ -140,27 +133,14 @@ fn recorded_adjacencies_overrule_timing_where_stages_run_in_parallel() {
     );
 }
 
-/// A Hive action of two stages, then a shell action that has only its launcher.
-pub(crate) fn workflow(history: &History<'_>, at: i64) -> i64 {
-    let id = format!("{at}-oozie-W");
-    let launcher =
-        |action: &str, seconds: i64| Job::new(&format!("oozie:launcher:T=x:W=daily:A={action}:ID={id}"), 1, seconds);
-    history.in_turn(
-        at + 20,
-        6,
-        [1, 2].map(|stage| Job::new("q", 4, 96).in_hive("sales", stage, at).with("oozie.job.id", &id)),
-    );
-    history.in_turn(at, 10, [launcher("load", 236), launcher("mail", 96)])
-}
-
 #[test]
 fn an_oozie_workflow_holds_its_hive_query_and_ends_with_its_last_launcher() {
     let home = learned(4, |history, day| _ = workflow(history, day * DAY));
     let [outer, inner] = home.json("pipelines").try_into().unwrap();
     assert_fields(&outer, json!({"pipeline": "pipeline:etl.daily", "runs": 4, "last_seconds": 350.0}));
     assert_eq!(shape(&outer), ["stage-1<", "stage-2<stage-1", "launcher<stage-2", "launcher<launcher"]);
-    assert_near(&outer["predicted_seconds"], 350.0);
-    assert_near(&inner["predicted_seconds"], 206.0);
+    assert_near(&outer["predicted_seconds"], 350.0, 0.05);
+    assert_near(&inner["predicted_seconds"], 206.0, 0.05);
 }
 
 #[test]
@@ -170,7 +150,7 @@ fn a_list_in_the_config_joins_programs_and_an_id_joins_rounds() {
         let round = |name: &str| Job::new(name, 2, 46).in_pipeline("rank").with("mrforecast.execution", day);
         history.in_turn(day * DAY, 10, ["spread", "sum"].repeat(3).into_iter().map(round));
     });
-    assert_near(&home.answer("pipelines")["predicted_seconds"], 350.0);
+    assert_near(&home.answer("pipelines")["predicted_seconds"], 350.0, 0.05);
     home.write("c.toml", "pipelines = [{ name = 'copy', programs = ['etl.import', 'etl.ex.*'] }]");
     assert_fields(&home.answer("pipelines copy --config c.toml"), json!({"runs": 4, "last_seconds": 140.0}));
     home.write("c.toml", "pipelines = [{ name = 'other', programs = ['etl.import'] }]");
@@ -226,45 +206,18 @@ fn fewer_rounds_and_a_later_failure_miss_nothing_and_the_last_stage_alone_meets_
     assert!(outcomes.len() >= 4 && outcomes.iter().all(|outcome| *outcome == "met"), "{week}");
 }
 
-/// The sample's starved `wordcount` is the first of two stages, and its queue has had some jobs in the last hour.
-pub(crate) fn agent_with_pipeline() -> (Home, Mock, Daemon) {
-    agent_with_pipeline_in(Home::new(), "")
-}
-
-pub(crate) fn agent_with_pipeline_in(home: Home, more_config: &str) -> (Home, Mock, Daemon) {
-    let history = History::from(&home, 0);
-    for run in home
-        .json("inspect data/mapreduce-sample")
-        .iter()
-        .filter(|run| run["name"].as_str().unwrap().starts_with("wordcount"))
-    {
-        history.run(number(&run["finished_ms"]) as i64 / 1000 + 2, &Job::new("<b>publish", 1, 5));
-    }
-    history.in_turn(now_ms() / 1000 - 3500, 900, vec![Job::new("tidy", 3, 60); 3]);
-    let config = "\npipelines = [{ name = 'words', programs = ['root.wordcount', 'etl.b-publish.*'] }]
-        queue_planning = { last = '1h', mapreduce_only = true }";
-    let (home, mock, daemon) = busy_agent_in(home, &format!("{config}\n{more_config}"), "--history h");
-    daemon.until(|page| {
-        ["pipeline_runs", "pipeline_expected_finish_timestamp_seconds", "cluster_recommended_nodes"]
-            .iter()
-            .all(|name| page.sum(name).is_some())
-    });
-    (home, mock, daemon)
-}
-
 #[test]
 fn the_metrics_and_the_api_give_the_commands_answers_and_follow_an_execution() {
     let (home, _mock, daemon) = agent_with_pipeline();
-    let ask = |route: &str| serde_json::from_str::<Value>(&daemon.get(&format!("api/v1/{route}")).1).unwrap();
     let next = home.answer("predict pipeline:words");
     let scrape = daemon.until_sum("pipeline_predicted_duration_seconds", number(&next["seconds"]));
     scrape.check_with_promtool();
     assert_eq!(
-        [ask("predict?program=pipeline:words"), ask("pipeline?pipeline=words")],
+        [daemon.api("predict?program=pipeline:words"), daemon.api("pipeline?pipeline=words")],
         [next, home.answer("pipelines")]
     );
-    assert_eq!(ask("pipelines")["pipelines"][0], home.answer("pipelines"));
-    let running = ask("running");
+    assert_eq!(daemon.api("pipelines")["pipelines"][0], home.answer("pipelines"));
+    let running = daemon.api("running");
     let stages = &running["pipelines"][0]["stages"];
     assert_eq!([&stages[0]["state"], &stages[1]["state"]], ["under_way", "expected"]);
     assert!(
@@ -273,7 +226,10 @@ fn the_metrics_and_the_api_give_the_commands_answers_and_follow_an_execution() {
     );
 
     let slots = &home.answer("plan --queue root --config c.toml")["map_slots"];
-    assert_eq!([&ask("queue?queue=root")["map_slots"], &ask("queues")["queues"][0]["map_slots"]], [slots; 2]);
+    assert_eq!(
+        [&daemon.api("queue?queue=root")["map_slots"], &daemon.api("queues")["queues"][0]["map_slots"]],
+        [slots; 2]
+    );
     assert_eq!(scrape.value("queue_recommended_map_slots \"root\""), number(slots));
     assert_eq!(
         ["queue", "queue?queue=nowhere", "pipeline?pipeline=x"].map(|route| daemon.get(&format!("api/v1/{route}")).0),

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::pipelines::workflow;
 use crate::support::command::{Home, assert_fields, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::recorded_reply;
 use crate::support::event_log::EventLog;
 use crate::support::made_up::{History, Job};
 use crate::support::mock::{Mock, json_reply};
+use crate::support::scenarios::workflow;
 use crate::support::{eventually, now_ms};
 
-const DAY: &str = "--config c.toml --from 2026-03-01 --to 2026-03-02";
+const FIRST_DAY_FLAGS: &str = "--config c.toml --from 2026-03-01 --to 2026-03-02";
 
 fn learned(config: &str, write: impl Fn(&History<'_>)) -> Home {
     let home = Home::new();
@@ -22,7 +22,7 @@ fn learned(config: &str, write: impl Fn(&History<'_>)) -> Home {
 }
 
 fn plan(home: &Home, flags: &str) -> Value {
-    home.answer(&format!("plan {DAY} --mapreduce-only --queue {flags}"))
+    home.answer(&format!("plan {FIRST_DAY_FLAGS} --mapreduce-only --queue {flags}"))
 }
 
 /// At 01:00 a bulk job takes 40 containers for 10 minutes. A pipeline of 10 and 10 follows a minute later.
@@ -50,7 +50,7 @@ fn the_least_size_meets_the_deadline_and_a_moved_start_lowers_it() {
         let answer = plan(&home, &format!("root --slots-per-node 8 --nodes {nodes}"));
         assert_eq!([&answer["feasible"], &answer["deadlines"][0]["breaks"]], [!breaks, breaks]);
     }
-    let printed = home.run(&format!("plan {DAY} --mapreduce-only --queue default")).succeeded().stdout;
+    let printed = home.run(&format!("plan {FIRST_DAY_FLAGS} --mapreduce-only --queue default")).succeeded().stdout;
     assert!(printed.contains("52 containers") && printed.contains("`etl.bulk` 13m00s later"), "{printed}");
 }
 
@@ -66,7 +66,7 @@ fn with_no_deadline_run_times_are_kept_and_other_queues_do_not_count() {
     );
     let slots = ["default", "other", "root"].map(|queue| number(&plan(&home, queue)["map_slots"]));
     assert!((21.0..=23.0).contains(&slots[0]) && slots[1] == 31.0 && slots[2] >= 52.0, "{slots:?}");
-    home.run(&format!("plan {DAY} --queue defualt")).failed(2, "root.default");
+    home.run(&format!("plan {FIRST_DAY_FLAGS} --queue defualt")).failed(2, "root.default");
     home.run("plan --queue default --deadline 1h").failed(2, "cannot be used with");
     home.run("plan etl.bulk --nodes 3").failed(2, "cannot be used with");
 }
@@ -122,10 +122,10 @@ fn unobserved_and_pruned_load_is_refused() {
         assert_fields(&answer, json!({"feasible": null, "map_slots": null}));
         answer["reason"].as_str().unwrap().to_owned()
     };
-    assert!(refusal(DAY).contains("not watched"));
+    assert!(refusal(FIRST_DAY_FLAGS).contains("not watched"));
     assert!(refusal("--mapreduce-only --last 7d").contains("history runs only from 2026-03-01"));
     home.run("forget etl.bulk").succeeded();
-    assert!(refusal(&format!("{DAY} --mapreduce-only")).contains("pruned or forgotten"));
+    assert!(refusal(&format!("{FIRST_DAY_FLAGS} --mapreduce-only")).contains("pruned or forgotten"));
     let pruned = learned("retention.max_runs = 2", contested);
     assert!(plan(&pruned, "root")["reason"].as_str().unwrap().contains("pruned"));
 }
@@ -197,4 +197,25 @@ fn a_stage_does_not_wait_for_one_that_is_usually_independent_of_it() {
     // The wide stage may take several waves, since that does not delay the narrow one's submission.
     let answer = plan(&home, "default --map-slots 13");
     assert!(number(&answer["deadlines"][0]["seconds"]) < 280.0, "{answer}");
+}
+
+#[test]
+fn a_failed_jobs_mistyped_container_size_does_not_change_the_cluster() {
+    let size = |megabytes: u32| {
+        let home = Home::new();
+        let history = History::new(&home);
+        history.run(0, &Job { slots: 8, ..Job::new("load", 16, 60) });
+        for at in [500, 600] {
+            let failed = Job { maps: 0, slots: 1, fails: true, conf: Vec::new(), ..Job::new("typo", 1, 1) };
+            history.run(
+                at,
+                &failed.with("mapreduce.map.memory.mb", megabytes).with("yarn.app.mapreduce.am.resource.mb", 256),
+            );
+        }
+        home.run("learn h").succeeded();
+        let plan = home.answer("plan --queue root --mapreduce-only");
+        [plan["nodes"].clone(), plan["memory_mb"].clone()]
+    };
+    assert_eq!(size(256_000), size(256));
+    assert!(size(256)[0].is_number());
 }

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::support::DAY;
 use crate::support::command::{Home, assert_fields, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::{corpus, files};
 use crate::support::made_up::{History, Job};
 use crate::support::planted::{Engine, Work};
-
-const DAY: i64 = 86_400;
 
 fn findings<'a>(lines: &'a [Value], kind: &str) -> Vec<&'a Value> {
     lines.iter().flat_map(|line| line["findings"].as_array().unwrap()).filter(|it| it["kind"] == kind).collect()
@@ -147,7 +146,7 @@ fn every_grouping_the_file_and_the_metrics_give_the_same_sums() {
     home.run("report --html gone/r.html").failed(1, "gone/r.html cannot be written");
 
     let daemon = Daemon::start(&home, "--config c.toml");
-    let served: Value = serde_json::from_str(&daemon.get("api/v1/report").1).unwrap();
+    let served = daemon.api("report");
     assert_eq!(served["lines"], json!(home.json("report --config c.toml")));
     daemon
         .until_sum("usage_container_seconds cluster", number(&served["total"]["container_hours"]) * 3600.0)

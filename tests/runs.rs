@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
+use crate::support::DAY;
 use crate::support::command::{Home, assert_fields};
 use crate::support::daemon::Daemon;
 use crate::support::made_up::{History, Job};
-
-const DAY: i64 = 86_400;
 
 #[test]
 fn a_stored_run_has_the_facts_that_inspect_gave_and_the_prediction_that_came_before_it() {
@@ -23,7 +22,7 @@ fn a_stored_run_has_the_facts_that_inspect_gave_and_the_prediction_that_came_bef
     let scrape = daemon.until_sum("programs_exported", 6);
     assert!(of_sort[0]["predicted_seconds"].is_null());
     assert_eq!(of_sort.last().unwrap()["predicted_seconds"], scrape.value("last_run_predicted_seconds sort"));
-    let served: Value = serde_json::from_str(&daemon.get("api/v1/runs?program=root.sort&limit=2").1).unwrap();
+    let served = daemon.api("runs?program=root.sort&limit=2");
     assert!(served["runs"].as_array().unwrap()[..] == of_sort[of_sort.len() - 2..] && served["has_more"] == true);
     assert_eq!(home.json("runs --search SORT"), of_sort);
     assert!(home.answer("programs root.hive-orders-0e127905")["query"].as_str().unwrap().contains("from orders"));

@@ -44,8 +44,12 @@ fn the_daemon_shows_and_stores_no_secret() {
     let mut daemon = Daemon::start(&home, "--history h");
     daemon.until_sum("model_runs", 18);
     daemon.until_logged("%27***-1500000001000-1-0-SUCCEEDED-default.jhist: damaged");
-    for path in ["metrics", "", "sources", "pipelines", "api/v1/programs"] {
-        assert_clean(&daemon.get(path).1);
+    for path in
+        ["metrics", "", "sources", "pipelines", "runs", "report", "api/v1/programs", "api/v1/runs", "api/v1/report"]
+    {
+        let (status, body) = daemon.get(path);
+        assert_eq!(status, 200, "{path}");
+        assert_clean(&body);
     }
     daemon.process.stop();
     assert_clean(&daemon.log());
@@ -65,6 +69,9 @@ fn commands_print_no_secret() {
         "inspect h --json",
         "inspect h --explain",
         "learn h",
+        "runs",
+        "runs --csv",
+        "report",
         "doctor --history h",
         "learn s3a://AKIA:hushword@bucket/x",
         "doctor --history ftp://ann:hushword@127.0.0.1/x",

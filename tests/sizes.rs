@@ -1,8 +1,8 @@
-//! Sizes and advice: the shape of the model, what a node holds, failures, settings and savings.
+//! Sizes from `plan`: the shape of the model, what a node holds, failures, settings and savings.
 
 use serde_json::{Value, json};
 
-use crate::support::command::{Home, Output, assert_fields, number};
+use crate::support::command::{Home, Output, assert_fields, assert_near, number};
 use crate::support::data::{corpus, files, name_of, shared};
 use crate::support::made_up::{History, Job};
 
@@ -24,11 +24,6 @@ fn from_table(text: &str) -> Home {
 
 fn has_note(answer: &Value, words: &str) -> bool {
     answer["notes"].as_array().unwrap().iter().any(|note| note.as_str().unwrap().contains(words))
-}
-
-#[track_caller]
-fn assert_near(got: &Value, want: f64, tolerance: f64) {
-    assert!((number(got) / want - 1.0).abs() <= tolerance, "{got} is not within {tolerance} of {want}");
 }
 
 #[test]
@@ -257,35 +252,4 @@ fn a_replay_names_fewer_reducers_and_sees_no_later_run() {
     );
     home.run("learn later.csv").succeeded();
     assert_eq!(replay(), before);
-}
-
-#[test]
-fn a_failed_jobs_mistyped_container_size_does_not_change_the_cluster() {
-    let size = |megabytes: u32| {
-        let home = Home::new();
-        let history = History::new(&home);
-        history.run(0, &Job { slots: 8, ..Job::new("load", 16, 60) });
-        for at in [500, 600] {
-            let failed = Job { maps: 0, slots: 1, fails: true, conf: Vec::new(), ..Job::new("typo", 1, 1) };
-            history.run(
-                at,
-                &failed.with("mapreduce.map.memory.mb", megabytes).with("yarn.app.mapreduce.am.resource.mb", 256),
-            );
-        }
-        home.run("learn h").succeeded();
-        let plan = home.answer("plan --queue root --mapreduce-only");
-        [plan["nodes"].clone(), plan["memory_mb"].clone()]
-    };
-    assert_eq!(size(256_000), size(256));
-    assert!(size(256)[0].is_number());
-}
-
-#[test]
-fn semicolons_show_a_decimal_comma_and_an_ignored_column_of_failures_is_named() {
-    let home = Home::new();
-    home.write("runs.csv", "program;seconds;maps;map_slots;State\np;305,064;8;4;ok\nq;1,250;8;4;FAILED\n");
-    assert!(home.run("learn runs.csv").succeeded().stderr.contains("`State` is ignored, although it holds `FAILED`"));
-    assert_near(&home.answer("predict p")["seconds"], 305.064, 0.01);
-    home.write("runs.csv", "program;seconds;maps;map_slots\nr;1,250;1,000;8\n");
-    home.run("learn runs.csv").failed(1, "maps is `1,000`, which is ambiguous");
 }

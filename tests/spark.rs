@@ -5,10 +5,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::deadlines::declare;
 use crate::support::command::{Home, Output, assert_fields, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::{corpus, files, shared};
+use crate::support::deadlines::declare;
 use crate::support::event_log::EventLog;
 use crate::support::mock::{Mock, json_reply};
 use crate::support::now_ms;

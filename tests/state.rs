@@ -10,23 +10,7 @@ use crate::support::daemon::Daemon;
 use crate::support::data::files;
 use crate::support::has_program;
 use crate::support::made_up::{History, Job};
-
-pub(crate) const DATABASE: &str = ".local/state/mrforecast/mrforecast.db";
-
-/// Puts a state of `data/states` in the default place. Each was written by its format's release, and is never changed.
-pub(crate) fn with_released_state(name: &str) -> Home {
-    let (home, mut database) = (Home::new(), Vec::new());
-    let file = fs::File::open(home.path(format!("data/states/{name}/mrforecast.db.gz"))).unwrap();
-    flate2::read::GzDecoder::new(file).read_to_end(&mut database).unwrap();
-    home.write(DATABASE, database);
-    home
-}
-
-/// Each program's name and runs.
-pub(crate) fn run_counts(home: &Home, flags: &str) -> Vec<String> {
-    let programs = home.json(&format!("programs {flags}"));
-    programs.iter().map(|it| format!("{} {}", it["program"].as_str().unwrap(), it["runs"])).collect()
-}
+use crate::support::state::{DATABASE, run_counts, with_released_state};
 
 /// A CSV of this many runs of each program.
 fn runs_of(programs: &[&str], numbers: std::ops::Range<u32>) -> String {
@@ -212,10 +196,21 @@ fn a_question_writes_nothing_whatever_its_config() {
     };
     let (before, counts) = (folder(), run_counts(&home, ""));
     home.write("draft.toml", "rules = [{ stem = 'draft', name = '.*' }]\nretention = { max_runs = 1 }");
-    for question in
-        ["pipelines", "deadlines", "evaluate", "plan --queue root", "inspect data/odd", "verify", "check-config"]
-    {
-        home.run(&format!("{question} --config draft.toml"));
+    for question in [
+        "pipelines",
+        "deadlines",
+        "evaluate",
+        "plan --queue root",
+        "inspect data/odd",
+        "verify",
+        "check-config",
+        "runs",
+        "report",
+        "explain root.sort",
+        "advise root.sort",
+        "suggest-deadlines",
+    ] {
+        assert_ne!(home.run(&format!("{question} --config draft.toml")).code, 2, "{question}");
     }
     assert!(run_counts(&home, "--config draft.toml").iter().all(|program| program.starts_with("draft.")));
     assert!(folder() == before);

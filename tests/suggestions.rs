@@ -5,13 +5,8 @@ use serde_json::json;
 use crate::support::clock::set_clock;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
-use crate::support::has_program;
 use crate::support::made_up::{History, Job};
-
-const HOUR: i64 = 3600;
-const DAY: i64 = 24 * HOUR;
-/// Sunday, 2026-03-01, at midnight in UTC. Berlin's clocks go forward on the 29th.
-const START_MS: i64 = 1_772_323_200_000;
+use crate::support::{DAY, HOUR, START_MS, has_program};
 
 #[test]
 fn what_recurs_by_the_clock_gets_a_deadline_that_the_config_accepts() {
@@ -35,17 +30,17 @@ fn what_recurs_by_the_clock_gets_a_deadline_that_the_config_accepts() {
     home.run("learn h").succeeded();
     let flags = "suggest-deadlines --time-zone Europe/Berlin";
     let found =
-        home.json(flags).iter().map(|it| json!([it["program"], it["finish_by"], it["missed"]])).collect::<Vec<_>>();
+        || home.json(flags).iter().map(|it| json!([it["program"], it["finish_by"], it["missed"]])).collect::<Vec<_>>();
     let expected = [
         json!([r"etl\.hourly", "24 * * * *", 0]),
         json!([r"etl\.weekdays", "10 0 * * 2,3,4,5,6", 0]),
         json!([r"pipeline:etl\.night", "04:30", 1]),
     ];
     // The hourly job has stopped a day before the newest run.
-    assert_eq!(found, expected[1..]);
+    assert_eq!(found(), expected[1..]);
     (30..48).for_each(|hour| _ = history.run(31 * DAY + hour * HOUR + 600, &Job::new("hourly", 1, 500)));
     home.run("learn h").succeeded();
-    assert_eq!(home.json(flags)[0]["finish_by"], expected[0][1]);
+    assert_eq!(found(), expected);
 
     home.write("c.toml", home.run(flags).succeeded().stdout);
     assert_eq!(home.answer("check-config c.toml")["deadlines"].as_array().unwrap().len(), 3);

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::command::{Home, Output, assert_fields};
+use crate::support::command::{Home, Output, assert_fields, assert_near};
 use crate::support::has_program;
 
 const CLEAN: &str =
@@ -116,4 +116,14 @@ fn the_end_of_a_long_file_is_read_before_anything_is_stored() {
     // Only the last row shows the decimal mark and the order of dates.
     home.write("runs.csv", start + "b;1,5;4;2;13/02/2026");
     assert_fields(&home.answer("learn runs.csv"), json!({"added": 1601}));
+}
+
+#[test]
+fn semicolons_show_a_decimal_comma_and_an_ignored_column_of_failures_is_named() {
+    let home = Home::new();
+    home.write("runs.csv", "program;seconds;maps;map_slots;State\np;305,064;8;4;ok\nq;1,250;8;4;FAILED\n");
+    assert!(home.run("learn runs.csv").succeeded().stderr.contains("`State` is ignored, although it holds `FAILED`"));
+    assert_near(&home.answer("predict p")["seconds"], 305.064, 0.01);
+    home.write("runs.csv", "program;seconds;maps;map_slots\nr;1,250;1,000;8\n");
+    home.run("learn runs.csv").failed(1, "maps is `1,000`, which is ambiguous");
 }

@@ -3,11 +3,10 @@
 use std::fs;
 use std::io::Write;
 
+use crate::support::INGESTED;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
 use crate::support::data::{JobFiles, files};
-
-const INGESTED: &str = "jobs_ingested_total";
 
 fn home_with(runs: &[JobFiles]) -> Home {
     let home = Home::new();

@@ -6,18 +6,17 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::deadlines::declare;
 use crate::support::command::{Home, Output, assert_fields, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::{corpus, files, name_of, shared};
+use crate::support::deadlines::declare;
 use crate::support::event_log::EventLog;
 use crate::support::made_up::{History, Job};
 use crate::support::mock::{Mock, json_reply, reply};
-use crate::support::now_ms;
 use crate::support::tez_dag::TezDag;
+use crate::support::{START_MS, now_ms};
 
 const HOUR_MS: i64 = 3_600_000;
-const FIRST_OF_MARCH_MS: i64 = 1_772_323_200_000;
 
 fn inspect(home: &Home, set: &str) -> Vec<Value> {
     let (archive, folder) = set.split_once('/').unwrap_or((set, ""));
@@ -73,9 +72,7 @@ fn all_forms_of_a_dag_give_one_record() {
         runs
     });
     assert_eq!((replies.len(), &replies), (8, &logs));
-    for (one, other) in simple.iter().zip(&replies) {
-        assert_eq!(one, other);
-    }
+    assert_eq!(simple, replies);
     Output::of(home.command("learn").arg(forms)).succeeded();
     assert_eq!(home.json("programs").iter().map(|it| number(&it["runs"])).sum::<f64>(), 10.0);
     assert!(!home.state_bytes().contains("CANARY"));
@@ -126,7 +123,7 @@ fn proto_files_are_read_with_their_sessions_settings_wherever_they_lie() {
 #[test]
 fn a_plan_is_in_containers_and_says_how_to_apply_it_and_llap_gets_none() {
     let home = Home::new();
-    let dag = TezDag { tasks: 64, ..TezDag::new(1, FIRST_OF_MARCH_MS) };
+    let dag = TezDag { tasks: 64, ..TezDag::new(1, START_MS) };
     dag.write(&home, "h");
     TezDag { session: 2, scheduler: "LLAP", ..dag }.write(&home, "h");
     let names = home.json("inspect h").into_iter().map(|run| run["program"].as_str().unwrap().to_owned());
@@ -251,7 +248,7 @@ fn a_deadline_outlives_its_querys_move_to_tez() {
 #[test]
 fn a_query_that_has_moved_to_mapreduce_is_predicted_and_planned_there() {
     let home = Home::new();
-    let dag = TezDag::new(1, FIRST_OF_MARCH_MS);
+    let dag = TezDag::new(1, START_MS);
     dag.write(&home, "h");
     let stage = Job { slots: 4, ..Job::new("insert overwrite table totals sele...shop(Stage-1)", 16, 100) };
     History::new(&home).run(86_400, &stage.with("hive.query.string", dag.query).with("hive.query.id", "etl_1"));
@@ -269,7 +266,7 @@ fn a_pipeline_of_three_engines_is_predicted_and_its_queue_is_sized() {
     let home = Home::new();
     let history = History::new(&home);
     for day in 0..3 {
-        let at_ms = |seconds: i64| FIRST_OF_MARCH_MS + (day * 86_400 + seconds) * 1000;
+        let at_ms = |seconds: i64| START_MS + (day * 86_400 + seconds) * 1000;
         // Every container of the three engines has 1,024 MB.
         let import = Job::new("import", 2, 30).in_pipeline("night");
         let import = import.with("mapreduce.map.memory.mb", 1024).with("yarn.app.mapreduce.am.resource.mb", 1024);
@@ -322,7 +319,7 @@ fn a_dag_that_is_named_only_by_its_likeness_breaks_no_time_limit() {
 fn the_queue_replay_keeps_a_dag_to_its_limit_of_tasks() {
     let home = Home::new();
     let settings = &[("tez.am.vertex.max-task-concurrency", "4")];
-    TezDag { tasks: 16, settings, ..TezDag::new(1, FIRST_OF_MARCH_MS + HOUR_MS) }.write(&home, "h");
+    TezDag { tasks: 16, settings, ..TezDag::new(1, START_MS + HOUR_MS) }.write(&home, "h");
     home.run("learn h").succeeded();
     declare(&home, "etl.hive-totals.*", "max_duration = '8m'");
     let flags = "--mapreduce-only --from 2026-03-01 --to 2026-03-02 --map-slots 100";

@@ -23,8 +23,8 @@ fn the_daemon_answers_as_the_state_does_over_tls_and_with_a_login() {
     }
     let home = Home::new();
     let flags = "--deadline 6m --maps 40 --sizes 32,8,20 --format hive --min-memory-mb 5000";
-    let from_state = Schedule::of(&home, &oversized("load")).advice(flags);
-    assert_eq!(from_state["map_slots"], 20);
+    let from_state = Schedule::advised_once(&home, &oversized("load")).advice(flags);
+    assert_eq!([&from_state["map_slots"], &from_state["map_memory_mb"]], [20, 5120]);
     home.make_certificates("web");
     let tls = "tls_server_config: {cert_file: server.pem, key_file: server.key, client_ca_file: ca.pem, client_auth_type: RequireAndVerifyClientCert}";
     home.write("web/web.yml", format!("{tls}\nbasic_auth_users:\n  cron: {}\n", bcrypt::hash("hush", 4).unwrap()));

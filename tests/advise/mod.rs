@@ -7,10 +7,9 @@ mod steps;
 
 use serde_json::Value;
 
+use crate::support::HOUR;
 use crate::support::command::{Home, number};
 use crate::support::made_up::{History, Job};
-
-const HOUR: i64 = 3600;
 
 /// 32 maps of a minute on 32 slots, in containers of 8 GB of which they use 500 MB.
 fn oversized(name: &str) -> Job {

@@ -2,7 +2,6 @@
 //! six times as advised, and then once with twice the input. The memory that a run held is YARN's own figure.
 
 #[path = "../hadoop/jobs.rs"]
-#[allow(dead_code)]
 mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -103,11 +102,8 @@ impl Job {
 }
 
 fn main() {
-    if std::env::var_os("RIG").is_none() {
-        let mut rig = Command::new(support::data::repository().join("tests/hadoop/rig"));
-        rig.env("RIG_NODE_MB", NODE_MB.to_string()).arg("spark").arg(std::env::current_exe().unwrap());
-        assert!(rig.status().unwrap().success());
-        return;
+    if !jobs::is_in_rig() {
+        return jobs::rerun_in_rig("spark", Some(NODE_MB));
     }
     let agent = Agent::start("--rescan-interval 1s");
     let are_met = JOBS.map(|job| job.measure(&agent));

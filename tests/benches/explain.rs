@@ -1,7 +1,6 @@
 //! `explain` on real Hadoop: a job runs three times as usual, once in a queue with one slot, and once with one large file.
 
 #[path = "../hadoop/jobs.rs"]
-#[allow(dead_code)]
 mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -11,9 +10,8 @@ use std::process::Command;
 use jobs::{Agent, run_job};
 
 fn main() {
-    if std::env::var_os("RIG").is_none() {
-        let mut rig = Command::new(support::data::repository().join("tests/hadoop/rig"));
-        return assert!(rig.arg("yarn").arg(std::env::current_exe().unwrap()).status().unwrap().success());
+    if !jobs::is_in_rig() {
+        return jobs::rerun_in_rig("yarn", None);
     }
     let agent = Agent::start("--rescan-interval 1s");
     let usual = ("-Dtiny.skew=1", None);

@@ -2,7 +2,6 @@
 //! predict the others. The query then runs on MapReduce, as it is and with the settings that `plan` prints.
 
 #[path = "../hadoop/jobs.rs"]
-#[allow(dead_code)]
 mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -86,10 +85,8 @@ fn on_mapreduce(agent: &Agent, tez_program: &str) {
 }
 
 fn main() {
-    if std::env::var_os("RIG").is_none() {
-        let mut rig = Command::new(support::data::repository().join("tests/hadoop/rig"));
-        rig.env("RIG_NODE_MB", NODE_MB.to_string()).arg("hive").arg(std::env::current_exe().unwrap());
-        return assert!(rig.status().unwrap().success());
+    if !jobs::is_in_rig() {
+        return jobs::rerun_in_rig("hive", Some(NODE_MB));
     }
     let table = Home::new();
     (0..FILES).for_each(|file| table.write(format!("orders/{file}"), format!("{},10000\n", file % 5)));

@@ -2,7 +2,6 @@
 //! a tighter and for a looser deadline.
 
 #[path = "../hadoop/jobs.rs"]
-#[allow(dead_code)]
 mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -81,11 +80,8 @@ impl Program {
 }
 
 fn main() {
-    if std::env::var_os("RIG").is_none() {
-        let mut rig = Command::new(support::data::repository().join("tests/hadoop/rig"));
-        rig.env("RIG_NODE_MB", (CONTAINERS * 256).to_string()).arg("yarn").arg(std::env::current_exe().unwrap());
-        assert!(rig.status().unwrap().success());
-        return;
+    if !jobs::is_in_rig() {
+        return jobs::rerun_in_rig("yarn", Some(CONTAINERS * 256));
     }
     let agent = Agent::start("--rescan-interval 1s");
     let broken: usize = PROGRAMS.iter().map(|program| program.measure(&agent)).sum();

@@ -2,7 +2,6 @@
 //! that `plan` prints for a tighter and for a looser deadline.
 
 #[path = "../hadoop/jobs.rs"]
-#[allow(dead_code)]
 mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -25,10 +24,8 @@ fn run(agent: &Agent, options: &str, runs: u32) -> f64 {
 }
 
 fn main() {
-    if std::env::var_os("RIG").is_none() {
-        let mut rig = Command::new(support::data::repository().join("tests/hadoop/rig"));
-        assert!(rig.arg("spark").arg(std::env::current_exe().unwrap()).status().unwrap().success());
-        return;
+    if !jobs::is_in_rig() {
+        return jobs::rerun_in_rig("spark", None);
     }
     let agent = Agent::start("--rescan-interval 1s");
     let first = run(&agent, "--num-executors 2", 1);

@@ -1,5 +1,8 @@
 //! Submits jobs to the rig, and compares a scrape with what Hadoop's client reports of them.
 
+// The tests and each benchmark use a part.
+#![allow(dead_code)]
+
 use std::process::Command;
 
 use regex::Regex;
@@ -7,7 +10,9 @@ use serde_json::Value;
 
 use crate::support::command::{Home, Output};
 use crate::support::daemon::Daemon;
+use crate::support::data::repository;
 use crate::support::scrape::Scrape;
+use crate::support::state::DATABASE;
 
 pub(crate) const ODD_NAME: &str = "größe 売上 100% a+b \"q\"";
 /// The port of the shipped snippets.
@@ -17,8 +22,19 @@ pub(crate) fn rig(arguments: &[&str]) -> String {
     Output::of(Command::new("rig").args(arguments)).succeeded().stdout
 }
 
+/// Whether this process was started inside a rig.
+pub(crate) fn is_in_rig() -> bool {
+    std::env::var_os("RIG").is_some()
+}
+
+/// Starts a rig, and runs this benchmark again inside it.
+pub(crate) fn rerun_in_rig(name: &str, node_mb: Option<u32>) {
+    let mut rig = Command::new(repository().join("tests/hadoop/rig"));
+    rig.envs(node_mb.map(|node_mb| ("RIG_NODE_MB", node_mb.to_string())));
+    assert!(rig.arg(name).arg(std::env::current_exe().unwrap()).status().unwrap().success());
+}
+
 /// Gives the queue `default` this much of the node, both as its guarantee and as its maximum.
-#[allow(dead_code, reason = "only the benchmarks call it")]
 pub(crate) fn resize_default_queue(queue_mb: u32, node_mb: u32) {
     let path = format!("{}/capacity-scheduler.xml", std::env::var("HADOOP_CONF_DIR").unwrap());
     // Hadoop makes 2,303 MB of an exact 45% of 5,120.
@@ -74,7 +90,7 @@ impl Agent {
 
     /// What one kind of source said of each job.
     pub(crate) fn records(&self, origin: &str) -> Vec<Value> {
-        let state = rusqlite::Connection::open(self.home.path(".local/state/mrforecast/mrforecast.db")).unwrap();
+        let state = rusqlite::Connection::open(self.home.path(DATABASE)).unwrap();
         let mut query = state.prepare("SELECT job FROM records WHERE job ->> 'origin' = ? ORDER BY key").unwrap();
         let rows = query.query_map([origin], |row| row.get::<_, String>(0)).unwrap();
         rows.map(|json| serde_json::from_str(&json.unwrap()).unwrap()).collect()

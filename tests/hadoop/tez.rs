@@ -37,7 +37,7 @@ fn a_dag_is_learned_from_proto_history_and_followed() {
     let scrape = agent.daemon.until_state("nightly", "running");
     assert!(scrape.sum("deadline_info _0003").is_some(), "{}", scrape.0);
     eventually(|| {
-        let running: Value = serde_json::from_str(&agent.daemon.get("api/v1/running").1).unwrap();
+        let running = agent.daemon.api("running");
         (running.to_string().contains(r#""running":2"#)).then_some(()).ok_or(running.to_string())
     });
     let found = doctor("").stdout;

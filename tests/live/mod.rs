@@ -9,10 +9,10 @@ mod running;
 pub(crate) mod webhdfs;
 mod withheld;
 
+use crate::support::INGESTED;
 use crate::support::command::{Home, Output};
 
 const QUICK: &str = "--rescan-interval 100ms --requests-per-second 10000";
-const INGESTED: &str = "jobs_ingested_total";
 
 /// Checks that `doctor` finds a problem, and says all of these.
 #[track_caller]

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::QUICK;
-use crate::deadlines::declare;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
+use crate::support::deadlines::declare;
 use crate::support::mock::{Mock, reply};
 use crate::support::scrape::Scrape;
 use crate::support::yarn_job::{ID, Job};

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{INGESTED, QUICK, assert_diagnosis};
-use crate::deadlines::declare;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
 use crate::support::data::recorded_reply;
+use crate::support::deadlines::declare;
 use crate::support::mock::{Call, Mock, Reply, json_reply, reply};
 use crate::support::yarn_job::{ID, Job};
 

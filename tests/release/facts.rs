@@ -88,7 +88,7 @@ fn the_facts_are_the_same_after_a_regrouping() {
 fn a_daemon_keeps_the_open_miss_the_counts_and_the_last_runs() {
     let Some(fixture) = Fixture::new() else { return };
     let daemon = fixture.serve("");
-    let reply: Value = serde_json::from_str(&daemon.get("api/v1/deadlines").1).unwrap();
+    let reply = daemon.api("deadlines");
     assert_values("states/1-full/deadlines.json", &declared_deadlines(reply["deadlines"].as_array().unwrap()));
 
     let scrape = daemon.until(|page| page.sum("model_runs").and(page.sum("pipeline_runs")).is_some());

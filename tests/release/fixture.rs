@@ -11,6 +11,7 @@ use crate::support::command::{Home, Output};
 use crate::support::daemon::Daemon;
 use crate::support::has_program;
 use crate::support::mock::{Call, Mock, Reply, json_reply, reply};
+use crate::support::state::with_released_state;
 
 /// 2026-12-26 06:06 UTC. The stored capacity expires after a day, and the open miss ends at 06:30.
 pub(super) const CLOCK_MS: i64 = 1_798_265_160_000;
@@ -30,10 +31,8 @@ impl Fixture {
         if !has_program("faketime") {
             return None;
         }
-        let (home, mut database) = (Home::new(), Vec::new());
+        let home = with_released_state("1-full");
         let read = |name: &str| fs::read(home.path(FOLDER).join(name)).unwrap();
-        flate2::read::GzDecoder::new(&read("mrforecast.db.gz")[..]).read_to_end(&mut database).unwrap();
-        home.write(".local/state/mrforecast/mrforecast.db", database);
         home.write("config.toml", read("config.toml"));
         let replies: Value = serde_json::from_slice(&read("replies.json")).unwrap();
         let [history_server, resource_manager] =

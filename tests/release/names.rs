@@ -10,9 +10,9 @@ use super::recording::{assert_lines, read};
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
 use crate::support::data::JobFiles;
-use crate::support::eventually;
 use crate::support::made_up::{History, Job};
 use crate::support::monitoring::shipped;
+use crate::support::{eventually, has_program};
 
 fn captures(pattern: &str, text: &str) -> Vec<String> {
     Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
@@ -117,6 +117,9 @@ fn every_json_field_exists() {
 /// Each line has a key and a small config that uses it. Some keys exclude others, so one config cannot hold them all.
 #[test]
 fn every_config_key_is_accepted() {
+    if !has_program("openssl") {
+        return;
+    }
     let home = Home::new();
     home.make_certificates("tls");
     home.write("conf/core-site.xml", "<configuration/>");
@@ -173,7 +176,7 @@ fn add_schema(prefix: &str, schema: &Value, document: &Value, names: &mut BTreeS
 #[test]
 fn every_api_parameter_and_field_exists() {
     let home = Home::new();
-    let document: Value = serde_json::from_str(&Daemon::start(&home, "").get("api/v1/openapi.json").1).unwrap();
+    let document = Daemon::start(&home, "").api("openapi.json");
     let mut names = BTreeSet::new();
     for (path, route) in document["paths"].as_object().unwrap() {
         for parameter in route["get"]["parameters"].as_array().into_iter().flatten() {

@@ -7,7 +7,7 @@ use super::command::Output;
 use super::now_ms;
 
 /// The path of libfaketime, which differs between distributions.
-static LIBRARY: LazyLock<String> = LazyLock::new(|| {
+pub(crate) static LIBRARY: LazyLock<String> = LazyLock::new(|| {
     let mut faketime = Command::new("faketime");
     faketime.args(["-m", "-f", "+0", "sh", "-c", "echo $LD_PRELOAD"]);
     Output::of(&mut faketime).succeeded().stdout.trim().to_owned()

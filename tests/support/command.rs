@@ -126,3 +126,8 @@ pub(crate) fn assert_fields(actual: &Value, expected: Value) {
         assert_eq!(actual.get(field), Some(value), "{field} of {actual}");
     }
 }
+
+#[track_caller]
+pub(crate) fn assert_near(got: &Value, want: f64, tolerance: f64) {
+    assert!((number(got) / want - 1.0).abs() <= tolerance, "{got} is not within {tolerance} of {want}");
+}

@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::{Child, Command};
 
+use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use super::command::Home;
@@ -107,6 +108,14 @@ impl Daemon {
     pub(crate) fn get(&self, path: &str) -> (u16, String) {
         let reply = self.client.get(self.url(path)).send().unwrap();
         (reply.status().as_u16(), reply.text().unwrap())
+    }
+
+    /// The answer of a route below `/api/v1`, which must succeed.
+    #[track_caller]
+    pub(crate) fn api(&self, route: &str) -> Value {
+        let (status, body) = self.get(&format!("api/v1/{route}"));
+        assert_eq!(status, 200, "{body}");
+        serde_json::from_str(&body).unwrap()
     }
 
     #[track_caller]

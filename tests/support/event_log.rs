@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 
 use serde_json::{Value, json};
 
+use super::START_MS;
 use super::command::Home;
 
 const TASK_MS: i64 = 10_000;
@@ -31,7 +32,7 @@ pub(crate) struct EventLog {
 
 impl EventLog {
     pub(crate) fn new(name: &'static str, number: u32) -> Self {
-        let start_ms = 1_772_323_200_000 + i64::from(number) * 3_600_000;
+        let start_ms = START_MS + i64::from(number) * 3_600_000;
         let operation = "count at Load.scala:7";
         Self {
             name,

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use serde_json::json;
 
+use super::START_MS;
 use super::command::Home;
 
 /// Its maps run in waves, and then its reducers for 14 s. Besides, it takes 4 s.
@@ -72,7 +73,7 @@ pub(crate) struct History<'a> {
 impl<'a> History<'a> {
     /// From 2026-03-01 00:00 UTC.
     pub(crate) fn new(home: &'a Home) -> Self {
-        Self::from(home, 1_772_323_200_000)
+        Self::from(home, START_MS)
     }
 
     pub(crate) fn from(home: &'a Home, start_ms: i64) -> Self {

@@ -8,6 +8,7 @@ pub(crate) mod clock;
 pub(crate) mod command;
 pub(crate) mod daemon;
 pub(crate) mod data;
+pub(crate) mod deadlines;
 pub(crate) mod event_log;
 pub(crate) mod made_up;
 pub(crate) mod mock;
@@ -15,13 +16,23 @@ pub(crate) mod monitoring;
 pub(crate) mod planted;
 pub(crate) mod relay;
 pub(crate) mod s3;
+pub(crate) mod scenarios;
 pub(crate) mod scrape;
+pub(crate) mod state;
 pub(crate) mod tez_dag;
 pub(crate) mod yarn_job;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+
+/// An hour and a day, in seconds.
+pub(crate) const HOUR: i64 = 3600;
+pub(crate) const DAY: i64 = 24 * HOUR;
+/// When made-up history begins: Sunday, 2026-03-01, at midnight in UTC. Berlin's clocks go forward on the 29th.
+pub(crate) const START_MS: i64 = 1_772_323_200_000;
+/// The metric that counts the jobs that were read.
+pub(crate) const INGESTED: &str = "jobs_ingested_total";
 
 /// Only a bound on a hang: no test asserts a speed.
 const TIMEOUT: Duration = Duration::from_secs(240);

@@ -5,9 +5,8 @@ use std::fmt::Write;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::START_MS;
 use super::command::Home;
-
-pub(crate) const START_MS: i64 = 1_772_323_200_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Engine {

@@ -46,6 +46,7 @@ impl S3 {
     }
 
     fn start_with(identities: &[Value]) -> Option<Self> {
+        super::program("curl")?;
         let (mut weed, home) = (Command::new(super::program("weed")?), Home::new());
         home.write("s3.json", json!({ "identities": identities }).to_string());
         weed.args("server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.config=s3.json -s3.port.iceberg=0 -s3.localSocket=s3 -filer.localSocket=filer".split(' '));

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use regex::bytes::Regex;
 use tempfile::TempDir;
 
+use crate::growth::daemon_seconds;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
 use crate::support::data::{corpus, files, name_of};
@@ -15,8 +16,6 @@ use crate::{Scores, sync, until};
 const JOBS_A_FOLDER: usize = 1000;
 /// A full rescan comes every ten minutes.
 const IDLE_TIME: Duration = Duration::from_secs(610);
-/// Linux's clock ticks.
-const TICKS_A_SECOND: f64 = 100.0;
 
 /// Writes copies of the real Hive jobs. Each round of copies is two hours later, in its ids too, and its queries have
 /// other ids.
@@ -97,10 +96,7 @@ pub(crate) fn idle(scores: &mut Scores) {
     let (home, _memory) = warm_home();
     write_jobs(&home, "h", 0..50_000);
     let (_, daemon) = backfill(&home, "h", 50_000);
-    let seconds_used = || {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", daemon.process.0.id())).unwrap();
-        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_A_SECOND
-    };
+    let seconds_used = || daemon_seconds(&daemon);
     // The queues are sized once after a backlog.
     std::thread::sleep(Duration::from_secs(20));
     let (started, before) = (Instant::now(), seconds_used());

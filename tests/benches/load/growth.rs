@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use crate::support::command::{Home, Output};
 use crate::support::daemon::Daemon;
 use crate::support::made_up::{History, Job};
-use crate::support::now_ms;
+use crate::support::{DAY, now_ms};
 use crate::{Scores, until};
 
 const MOST_GROWTH: f64 = 15.0;
-const DAY: i64 = 86_400;
 /// The kernel counts processor time in ticks of this length.
 const TICK_SECONDS: f64 = 0.01;
 /// A command is repeated until it has taken this long in all, so that a tick is a small error.
@@ -52,7 +51,7 @@ fn children_seconds() -> f64 {
     stat_seconds("self", 16)
 }
 
-fn daemon_seconds(daemon: &Daemon) -> f64 {
+pub(crate) fn daemon_seconds(daemon: &Daemon) -> f64 {
     stat_seconds(&daemon.process.0.id().to_string(), 14)
 }
 

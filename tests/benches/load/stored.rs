@@ -52,7 +52,7 @@ fn questions(home: &Home, scores: &mut Scores) {
 
 /// Times whole commands that ask the daemon, each about another program.
 fn advice(home: &Home, daemon: &Daemon, scores: &mut Scores) {
-    let programs: serde_json::Value = serde_json::from_str(&daemon.get("api/v1/programs?limit=100").1).unwrap();
+    let programs = daemon.api("programs?limit=100");
     let timed = |program: &serde_json::Value| {
         let line = format!("advise {} --deadline 10h --agent {}", program["program"].as_str().unwrap(), daemon.url(""));
         let started = Instant::now();
@@ -104,7 +104,7 @@ pub(crate) fn run(scores: &mut Scores) {
     let moved = Instant::now();
     let is_read = || daemon.log().contains("all read");
     scores.at_most("the same scrape during a backfill", scrapes(&daemon, |_| !is_read()), 50.0, "ms");
-    println!("that backfill, with a run let go for each, took {:.0?} for 20,000 jobs", moved.elapsed());
+    println!("that backfill, which removed an old run for each new one, took {:.0?} for 20,000 jobs", moved.elapsed());
     advice(&home, &daemon, scores);
     scores.at_most("resident through all of it", daemon.peak_megabytes().max(fitting_megabytes), 150.0, "MB");
 }

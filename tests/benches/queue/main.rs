@@ -3,7 +3,6 @@
 
 mod hadoop;
 #[path = "../../hadoop/jobs.rs"]
-#[allow(dead_code)]
 mod jobs;
 mod speed;
 #[path = "../../support/mod.rs"]
@@ -12,7 +11,7 @@ mod support;
 use std::process::Command;
 
 fn main() {
-    if std::env::var_os("RIG").is_some() {
+    if jobs::is_in_rig() {
         return hadoop::measure();
     }
     let only = std::env::args().skip(1).find(|word| !word.starts_with('-'));
@@ -24,10 +23,6 @@ fn main() {
         speed::measure_daemon();
     }
     if is_wanted("hadoop") {
-        let mut rig = Command::new(support::data::repository().join("tests/hadoop/rig"));
-        rig.env("RIG_NODE_MB", (hadoop::CONTAINERS * hadoop::CONTAINER_MB).to_string())
-            .arg("mixed")
-            .arg(std::env::current_exe().unwrap());
-        assert!(rig.status().unwrap().success());
+        jobs::rerun_in_rig("mixed", Some(hadoop::CONTAINERS * hadoop::CONTAINER_MB));
     }
 }

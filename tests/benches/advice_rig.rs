@@ -107,7 +107,7 @@ fn main() {
     }
     let agent = Agent::start("--rescan-interval 1s");
     let are_met = JOBS.map(|job| job.measure(&agent));
-    let scrape = agent.daemon.until(|scrape| scrape.values("advice_promises").len() == JOBS.len());
+    let scrape = agent.daemon.until_sum("advice_promises", (JOBS.len() * (ADVISED_RUNS + 1)) as f64);
     scrape.0.lines().filter(|line| line.starts_with("mrforecast_advice_")).for_each(|line| println!("{line}"));
     assert_eq!(are_met, [true; 2], "a run missed its deadline, or saved too little");
 }

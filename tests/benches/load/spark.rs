@@ -14,6 +14,8 @@ use crate::support::event_log::EventLog;
 use crate::{Scores, until};
 
 const PASSES: usize = 30;
+/// The two readers take turns this often, because all of our passes fit into one slow moment of a shared machine.
+const TURNS: usize = 3;
 const HUGE_TASKS: i64 = 1_000_000;
 
 /// The seconds of the fastest pass of Spark's reader over a log. The earlier passes warm the JVM.
@@ -45,8 +47,9 @@ pub(crate) fn run(scores: &mut Scores) {
     home.write("Spark 3.5", text.split_inclusive('\n').map(repeated).collect::<String>());
     for version in ["Spark 1.5", "Spark 3.5"] {
         let log = home.path(version);
-        let [ours, sparks] = [our_seconds(&log), sparks_seconds(&log)]
-            .map(|seconds| log.metadata().unwrap().len() as f64 / 1e6 / seconds);
+        let turns: [[f64; 2]; TURNS] = std::array::from_fn(|_| [our_seconds(&log), sparks_seconds(&log)]);
+        let fastest = |reader: usize| turns.iter().map(|turn| turn[reader]).fold(f64::MAX, f64::min);
+        let [ours, sparks] = [0, 1].map(|reader| log.metadata().unwrap().len() as f64 / 1e6 / fastest(reader));
         scores.at_least(
             &format!("a log of {version}, {ours:.0} MB/s against Spark's {sparks:.0}"),
             ours / sparks,

@@ -1,6 +1,5 @@
 //! Declaring deadlines, reloading them, and following a JobTracker by its files alone.
 
-use regex::{Captures, Regex};
 use serde_json::json;
 
 use crate::support::command::{Home, assert_fields};

@@ -6,10 +6,9 @@ use crate::support::browser::Browser;
 use crate::support::clock::set_clock;
 use crate::support::command::Home;
 use crate::support::daemon::Daemon;
-use crate::support::mock::Mock;
 use crate::support::monitoring::Prometheus;
-use crate::support::scenarios::{agent_with_pipeline, busy_agent, busy_agent_in, troubled_nights};
-use crate::support::yarn_job::{ID, Job};
+use crate::support::scenarios::{agent_with_pipeline, busy_agent, troubled_nights};
+use crate::support::yarn_job::ID;
 use crate::support::{eventually, has_program, now_ms};
 
 /// Checks what every page must hold to, in light and in dark.

@@ -6,8 +6,7 @@ use crate::support::command::{Home, Output, assert_fields, assert_near, number};
 use crate::support::daemon::Daemon;
 use crate::support::data::corpus;
 use crate::support::made_up::{History, Job};
-use crate::support::mock::Mock;
-use crate::support::scenarios::{agent_with_pipeline, busy_agent_in, workflow};
+use crate::support::scenarios::{agent_with_pipeline, workflow};
 use crate::support::{DAY, now_ms};
 
 /// What `day` writes on each of these days.

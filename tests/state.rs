@@ -1,7 +1,6 @@
 //! The state folder: old ones open, bad ones are left alone, and a backup is whole.
 
 use std::fs;
-use std::io::Read;
 
 use serde_json::json;
 

@@ -5,8 +5,6 @@ mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::process::Command;
-
 use jobs::{Agent, run_job};
 
 fn main() {

@@ -6,8 +6,6 @@ mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::process::Command;
-
 use serde_json::Value;
 
 use jobs::{Agent, resize_default_queue, rig};

@@ -1,7 +1,6 @@
 //! A copy of the state `tests/data/states/1-full`, with the clock set to just after its recording.
 
 use std::fs;
-use std::io::Read;
 use std::process::Command;
 
 use serde_json::{Value, json};

@@ -8,8 +8,6 @@ mod speed;
 #[path = "../../support/mod.rs"]
 mod support;
 
-use std::process::Command;
-
 fn main() {
     if jobs::is_in_rig() {
         return hadoop::measure();

@@ -205,7 +205,7 @@ fn a_question_writes_nothing_whatever_its_config() {
         "check-config",
         "runs",
         "report",
-        "explain root.sort",
+        "explain job_202612250935_0001",
         "advise root.sort",
         "suggest-deadlines",
     ] {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::command::{Home, Output, assert_fields};
 use crate::support::daemon::Daemon;
@@ -11,22 +11,15 @@ use crate::support::scenarios::busy_agent;
 use crate::support::yarn_job::ID;
 use crate::support::{eventually, has_program};
 
-#[track_caller]
-fn ask(daemon: &Daemon, route: &str, status: u16) -> Value {
-    let reply = daemon.get(&format!("api/v1/{route}"));
-    assert_eq!(reply.0, status, "{}", reply.1);
-    serde_json::from_str(&reply.1).unwrap()
-}
-
 #[test]
 fn it_gives_the_commands_answers() {
     let home = Home::with_sample();
     home.write("c.toml", "planning.price = 2");
     let daemon = Daemon::start(&home, "--config c.toml");
     eventually(|| (daemon.get("-/ready").0 == 200).then_some(()).ok_or(daemon.log()));
-    assert_eq!(ask(&daemon, "programs", 200), json!({"total": 4, "programs": home.json("programs")}));
+    assert_eq!(daemon.api("programs"), json!({"total": 4, "programs": home.json("programs")}));
     assert_eq!(
-        ask(&daemon, "programs?search=OR&offset=1&limit=1", 200),
+        daemon.api("programs?search=OR&offset=1&limit=1"),
         json!({"total": 2, "programs": home.json("programs")[3..]})
     );
     for (route, line) in [
@@ -42,7 +35,7 @@ fn it_gives_the_commands_answers() {
             "plan root.join --input-size 1MB --deadline 1s --max-nodes 9",
         ),
     ] {
-        assert_eq!(ask(&daemon, route, 200), home.answer(&format!("{line} --config c.toml")), "{route}");
+        assert_eq!(daemon.api(route), home.answer(&format!("{line} --config c.toml")), "{route}");
     }
 }
 
@@ -53,8 +46,8 @@ fn it_asks_the_daemons_model_and_a_flag_overrides_the_table_of_types() {
     home.write("c.toml", "planning.instance_types = 'types.csv'");
     let daemon = Daemon::start(&home, "--config c.toml --model thesis");
     std::fs::remove_file(home.path("types.csv")).unwrap();
-    assert_eq!(ask(&daemon, "predict?program=root.sort", 200), home.answer("predict root.sort --model thesis"));
-    let slots = |more: &str| ask(&daemon, &format!("plan?program=root.sort{more}"), 200)["slots_per_node"].take();
+    assert_eq!(daemon.api("predict?program=root.sort"), home.answer("predict root.sort --model thesis"));
+    let slots = |more: &str| daemon.api(&format!("plan?program=root.sort{more}"))["slots_per_node"].take();
     assert_eq!([slots(""), slots("&slots_per_node=5")], [32, 5]);
 }
 
@@ -75,7 +68,7 @@ fn a_wrong_question_gets_its_status_and_cause() {
         ("predict?program=doomed", 422, "no successful run"),
         ("nothing", 404, "no such route"),
     ] {
-        let error = ask(&daemon, route, status)["error"].take();
+        let error = daemon.api_with_status(route, status)["error"].take();
         assert!(error.as_str().unwrap().contains(words), "{route}: {error}");
     }
 }
@@ -83,11 +76,8 @@ fn a_wrong_question_gets_its_status_and_cause() {
 #[test]
 fn it_shows_deadlines_and_running_jobs() {
     let (_home, _mock, daemon) = busy_agent("");
-    assert_fields(
-        &ask(&daemon, "deadlines", 200)["deadlines"][1],
-        json!({"deadline": "nightly count", "application": ID}),
-    );
-    let running = ask(&daemon, "running", 200);
+    assert_fields(&daemon.api("deadlines")["deadlines"][1], json!({"deadline": "nightly count", "application": ID}));
+    let running = daemon.api("running");
     assert_fields(
         &running["jobs"][0],
         json!({"application": ID, "map_tasks": {"total": 24, "running": 1, "succeeded": 9}}),
@@ -97,7 +87,7 @@ fn it_shows_deadlines_and_running_jobs() {
 #[test]
 fn the_manuals_description_is_the_served_one() {
     let (home, path) = (Home::new(), repository().join("docs/openapi.json"));
-    let served = serde_json::to_string_pretty(&ask(&Daemon::start(&home, ""), "openapi.json", 200)).unwrap() + "\n";
+    let served = serde_json::to_string_pretty(&Daemon::start(&home, "").api("openapi.json")).unwrap() + "\n";
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         std::fs::write(&path, &served).unwrap();
     }

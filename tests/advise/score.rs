@@ -1,9 +1,10 @@
 //! The record of promises, in the metrics and on the pages.
 
 use super::{Schedule, following, oversized};
+use crate::support::HOUR;
 use crate::support::command::{Home, number};
 use crate::support::daemon::Daemon;
-use crate::support::made_up::Job;
+use crate::support::made_up::{History, Job};
 
 const MB: f64 = (1 << 20) as f64;
 
@@ -35,6 +36,28 @@ fn a_runs_page_and_the_metrics_show_the_promise_and_the_saving() {
     assert!(page.contains("2m02s; the promise was kept") && page.contains("49.8% less than"), "{page}");
     for path in ["program?name=etl.load", "advise?program=etl.load"] {
         assert!(daemon.get(path).1.contains("2 of 2 in the last 30 days"), "{path}");
+    }
+}
+
+#[test]
+fn a_job_with_no_tag_shows_the_promise_of_its_execution() {
+    let home = Home::new();
+    let history = History::new(&home);
+    let stages = |hour: i64| [1, 2].map(|stage| oversized("q").in_hive("sales", stage, hour));
+    for hour in 0..4 {
+        history.in_turn(hour * HOUR, 2, stages(hour));
+    }
+    let before_advice = history.last_id();
+    home.run("learn h").succeeded();
+    let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+    let advice = home.answer(&format!("advise {pipeline} --deadline 1h --timeout 4m"));
+    let [first, untagged] = stages(4);
+    history.in_turn(4 * HOUR, 2, [following(&first, &advice), untagged]);
+    home.run("learn h").succeeded();
+    let daemon = Daemon::start(&home, "");
+    for (id, shows_promise) in [(history.last_id(), true), (before_advice, false)] {
+        let (status, page) = daemon.get(&format!("run?name={id}"));
+        assert_eq!((status, page.contains("The advice that it followed")), (200, shows_promise), "{page}");
     }
 }
 

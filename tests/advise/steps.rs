@@ -183,6 +183,24 @@ fn an_execution_that_was_resumed_at_its_last_stage_does_not_count_as_a_fast_one(
 }
 
 #[test]
+fn executions_from_before_a_stage_was_added_do_not_count_as_fast_ones() {
+    let advice_from = |first_hour: i64| {
+        let home = Home::new();
+        let history = History::new(&home);
+        for hour in first_hour..20 {
+            let stages = [1, 2, 3].map(|stage| oversized("q").in_hive("sales", stage, hour));
+            history.in_turn(hour * HOUR, 2, stages.into_iter().take(if hour < 13 { 2 } else { 3 }));
+        }
+        home.run("learn h").succeeded();
+        let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+        home.answer(&format!("advise {pipeline} --timeout 4m"))
+    };
+    let (without_old, with_old) = (advice_from(13), advice_from(0));
+    assert!(number(&without_old["seconds"]) > 180.0, "{without_old}");
+    assert_eq!(with_old["seconds"], without_old["seconds"], "{with_old}");
+}
+
+#[test]
 fn spark_gets_whole_executors_repeats_its_lower_bounds_and_learns_from_a_failure() {
     const ELASTIC: &[(&str, &str)] = &[
         ("spark.dynamicAllocation.enabled", "true"),

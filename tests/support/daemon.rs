@@ -113,8 +113,14 @@ impl Daemon {
     /// The answer of a route below `/api/v1`, which must succeed.
     #[track_caller]
     pub(crate) fn api(&self, route: &str) -> Value {
+        self.api_with_status(route, 200)
+    }
+
+    /// The answer of a route below `/api/v1`, which must have this status.
+    #[track_caller]
+    pub(crate) fn api_with_status(&self, route: &str, expected: u16) -> Value {
         let (status, body) = self.get(&format!("api/v1/{route}"));
-        assert_eq!(status, 200, "{body}");
+        assert_eq!(status, expected, "{body}");
         serde_json::from_str(&body).unwrap()
     }
 

@@ -52,7 +52,8 @@ pub(super) struct PastWork {
     /// Its jobs. There is at least one.
     pub(super) jobs: Vec<SettingsRow>,
     pub(super) succeeded: bool,
-    /// Whether it had all usual stages. An execution that was resumed at a later stage has not.
+    /// Whether it had all stages that are usual now. An execution that was resumed at a later stage, or that ran before a
+    /// stage was added, has succeeded too, but took less time than the next one will.
     is_whole: bool,
     /// The time that a promise is about: from a run's launch, or from an execution's first submission.
     pub(super) seconds: Option<f64>,

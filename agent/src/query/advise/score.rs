@@ -47,11 +47,13 @@ pub(crate) struct Scorecard {
 impl PromiseOutcome {
     /// The outcome of the advice that this run followed, if it followed any.
     pub(crate) fn of_run(store: &Store, run: &RunRow) -> Result<Option<Self>> {
-        if !store.has_promise(&run.key)? {
-            return Ok(None);
-        }
         let Some(program) = store.program(&run.program)? else { return Ok(None) };
-        for name in subjects_of(store, &program.name, &program.stem)? {
+        let mut subjects = subjects_of(store, &program.name, &program.stem)?;
+        if !store.has_promise(&run.key)? {
+            // Only a pipeline's promise covers a job that has no tag of its own, such as a launcher.
+            subjects.retain(|name| is_pipeline_name(name));
+        }
+        for name in subjects {
             let (past, engine) = load(store, &name, run.finished_ms)?;
             let own = past.iter().find(|work| work.jobs.iter().any(|job| job.key == run.key));
             if let Some(outcome) = own.and_then(|work| Self::of(&name, work, engine)) {

@@ -1,6 +1,8 @@
 //! The record of promises, in the metrics and on the pages.
 
-use super::{Schedule, following, oversized};
+use std::fs;
+
+use super::{Schedule, following, oversized, setting};
 use crate::support::HOUR;
 use crate::support::command::{Home, number};
 use crate::support::daemon::Daemon;
@@ -40,9 +42,47 @@ fn a_runs_page_and_the_metrics_show_the_promise_and_the_saving() {
 }
 
 #[test]
-fn a_job_with_no_tag_shows_the_promise_of_its_execution() {
+fn a_promise_follows_its_program_when_the_conf_files_arrive_late() {
     let home = Home::new();
     let history = History::new(&home);
+    let with_mapper = |class: &str| oversized("load").with("mapreduce.job.map.class", class);
+    let mut late_confs = Vec::new();
+    for hour in 0..4 {
+        history.run(hour * HOUR, &with_mapper("com.example.Load"));
+        let path = home.path(format!("h/{}_conf.xml", history.last_id()));
+        late_confs.push((fs::read(&path).unwrap(), path.clone()));
+        fs::remove_file(path).unwrap();
+    }
+    home.run("learn h").succeeded();
+    let advice = home.answer("advise etl.load --deadline 1h --timeout 4m");
+    assert_eq!(advice["program"], "etl.load");
+    late_confs.into_iter().for_each(|(conf, path)| fs::write(path, conf).unwrap());
+    // The command also starts a job of the same stem, of which nothing was promised.
+    let jobs = ["com.example.Load", "com.example.Tidy"].map(|class| following(&with_mapper(class), &advice));
+    history.in_turn(4 * HOUR, 2, jobs);
+    home.run("learn h").succeeded();
+    let advised = home.json("programs").into_iter().find(|program| program["runs"] == 5).unwrap();
+    assert_ne!(advised["program"], "etl.load");
+    let scrape = Daemon::start(&home, "").until_sum(&format!("advice_promises program={}", advised["program"]), 1);
+    assert_eq!(scrape.sum("advice_promises"), Some(1.0));
+}
+
+#[test]
+fn a_renamed_program_keeps_its_promises_and_its_baseline() {
+    let (home, job) = (Home::new(), oversized("load"));
+    let mut schedule = Schedule::advised_once(&home, &job);
+    schedule.follow_slots(&job, "--deadline 6m", 3);
+    let before = schedule.advice("--deadline 6m");
+    home.write("c.toml", r#"aliases = { "etl.load" = "etl.import" }"#);
+    let after = home.answer("advise etl.import --timeout 4m --deadline 6m --config c.toml");
+    assert_eq!(setting(&after, "mrforecast.baseline"), setting(&before, "mrforecast.baseline"));
+    assert_eq!(after["map_slots"], before["map_slots"]);
+    Daemon::start(&home, "--config c.toml").until_sum("advice_promises program=\"etl.import\"", 4);
+}
+
+/// Runs a query of two stages four times, and then once with advice that only its first stage is given. Returns the name of
+/// its pipeline, the id of a job from before the advice, and that of the last job, which has no tag.
+fn advised_query(home: &Home, history: &History<'_>) -> [String; 3] {
     let stages = |hour: i64| [1, 2].map(|stage| oversized("q").in_hive("sales", stage, hour));
     for hour in 0..4 {
         history.in_turn(hour * HOUR, 2, stages(hour));
@@ -54,11 +94,46 @@ fn a_job_with_no_tag_shows_the_promise_of_its_execution() {
     let [first, untagged] = stages(4);
     history.in_turn(4 * HOUR, 2, [following(&first, &advice), untagged]);
     home.run("learn h").succeeded();
+    [pipeline, before_advice, history.last_id()]
+}
+
+fn shows_promise(daemon: &Daemon, job_id: &str) -> bool {
+    let (status, page) = daemon.get(&format!("run?name={job_id}"));
+    assert_eq!(status, 200, "{page}");
+    page.contains("The advice that was followed")
+}
+
+#[test]
+fn a_job_with_no_tag_shows_the_promise_of_its_execution() {
+    let home = Home::new();
+    let [_, before_advice, untagged] = advised_query(&home, &History::new(&home));
     let daemon = Daemon::start(&home, "");
-    for (id, shows_promise) in [(history.last_id(), true), (before_advice, false)] {
-        let (status, page) = daemon.get(&format!("run?name={id}"));
-        assert_eq!((status, page.contains("The advice that it followed")), (200, shows_promise), "{page}");
+    assert_eq!([untagged, before_advice].map(|id| shows_promise(&daemon, &id)), [true, false]);
+}
+
+#[test]
+fn a_renamed_pipeline_keeps_its_promise_and_its_stages_do_not_take_it() {
+    let home = Home::new();
+    let [pipeline, ..] = advised_query(&home, &History::new(&home));
+    home.write("c.toml", format!("aliases = {{ {:?} = \"etl.sales\" }}", pipeline.trim_start_matches("pipeline:")));
+    let daemon = Daemon::start(&home, "--config c.toml");
+    let scrape = daemon.until_sum("advice_promises program=\"pipeline:etl.sales\"", 1);
+    assert_eq!(scrape.sum("advice_promises"), Some(1.0));
+}
+
+#[test]
+fn a_longer_pipeline_does_not_take_the_promise_of_a_query_in_it() {
+    let home = Home::new();
+    let history = History::new(&home);
+    let [_, _, untagged] = advised_query(&home, &history);
+    for hour in 0..5 {
+        history.run(hour * HOUR + 130, &Job::new("export", 1, 5));
     }
+    home.write("c.toml", "[[pipelines]]\nname = 'night'\nprograms = ['etl.*']");
+    home.run("learn h --config c.toml").succeeded();
+    let daemon = Daemon::start(&home, "--config c.toml");
+    assert_eq!(daemon.api("runs?program=pipeline:night")["executions"][0]["job_ids"].as_array().unwrap().len(), 3);
+    assert!(!shows_promise(&daemon, &untagged));
 }
 
 #[test]

@@ -84,6 +84,14 @@ impl Store {
         Ok(!keys.is_empty())
     }
 
+    /// Whether there is a pipeline of this name, and a run of one of its stages is tagged with a promise.
+    pub(crate) fn has_advised_stage(&self, pipeline: &str) -> Result<bool> {
+        let sql = "SELECT key FROM runs INDEXED BY advised_runs
+                   WHERE promise IS NOT NULL AND program IN (SELECT program FROM stages WHERE pipeline = ?) LIMIT 1";
+        let keys: Vec<String> = self.column(sql, [pipeline])?;
+        Ok(!keys.is_empty())
+    }
+
     /// The programs of which a run has had the same user and the same promise as this run.
     pub(crate) fn programs_with_promise_of(&self, key: &str) -> Result<Vec<String>> {
         let sql = "SELECT DISTINCT other.program FROM runs AS own

@@ -12,7 +12,7 @@ use super::limits::AdviceLimits;
 use super::memory::MemoryQuestion;
 use super::question::AdviseQuestion;
 use super::reducers::Reducers;
-use super::tags::{Promise, encode, rounded, subject_id};
+use super::tags::{Promise, encode, rounded, subject_id, work_id};
 use super::time_left::TimeLeft;
 use super::work::Work;
 use crate::deadline::Deadline;
@@ -106,8 +106,11 @@ impl Advisor<'_> {
             return Err(QueryError::NoEvidence(why).into());
         }
         let [map_mb, reduce_mb] = [Map, Reducer].map(|kind| memory.size_mb(kind));
+        let name = work.subject.name();
+        let last_success = past.iter().find(|run| run.succeeded);
         let promise = Promise {
-            of: subject_id(work.subject.name()),
+            of: subject_id(name),
+            last_success: last_success.map(|run| work_id(name, run.jobs.iter().map(|job| &job.key))),
             slots: step.slots,
             reduces: reducers.filter(|reducers| reducers.is_changed).map(|reducers| reducers.count),
             map_mb,
@@ -128,7 +131,7 @@ impl Advisor<'_> {
         notes.extend((!step.has_room).then(|| case.caution(promise.chance)));
         notes.extend(work.stages[0].next.assumptions.iter().cloned());
         Ok(Advice {
-            program: work.subject.name().to_owned(),
+            program: name.to_owned(),
             map_slots: Some(step.slots),
             nodes: case.layout.and_then(|layout| layout.nodes_for(step.slots, reduces.unwrap_or(0))),
             reduces,

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use mrforecast_model::workflow::WorkflowGraph;
 
-use super::tags::{Baseline, Promise, subject_id};
+use super::tags::{Baseline, Promise, SubjectIds, work_id};
 use crate::job::{Engine, Size, Status};
 use crate::query::pipeline::PipelineHistory;
 use crate::query::subject::Subject;
@@ -93,11 +93,12 @@ impl PastWork {
 
     /// A program's runs that had finished by this time, newest first.
     pub(super) fn of_program(store: &Store, program: &ProgramRow, until_ms: i64) -> Result<Vec<Self>> {
-        let id = subject_id(&program.name);
         let mut jobs = store.settings_rows(&program.name, until_ms, MOST_RUNS)?;
+        let ids = SubjectIds::new(&program.name, jobs.iter().map(|job| work_id(&program.name, [&job.key])));
         if program.stem != program.name {
             // A run that failed can lack what tells the programs of a stem apart, and is then stored under the stem.
-            let is_ours = |job: &SettingsRow| !job.succeeded && promise_in(job).is_none_or(|promise| promise.of == id);
+            let is_ours =
+                |job: &SettingsRow| !job.succeeded && promise_in(job).is_none_or(|promise| ids.is_subject_of(&promise));
             jobs.extend(store.settings_rows(&program.stem, until_ms, MOST_RUNS)?.into_iter().filter(is_ours));
             jobs.sort_by_key(|job| Reverse(job.finished_ms));
         }
@@ -107,7 +108,7 @@ impl PastWork {
                 succeeded: job.succeeded,
                 seconds: job.seconds,
                 elapsed_seconds: since_submission.filter(|_| job.submitted_ms > 0).or(job.seconds),
-                ..Self::of_jobs(vec![job], 0, id)
+                ..Self::of_jobs(vec![job], 0, &ids)
             }
         };
         Ok(jobs.into_iter().map(of_job).collect())
@@ -122,7 +123,10 @@ impl PastWork {
             let jobs = store.settings_rows(&stage.name, i64::MAX, MOST_RUNS)?;
             stored.extend(jobs.into_iter().map(|job| (job.key.clone(), (stage.name.as_str(), job))));
         }
-        let ended = history.listed_executions().into_iter().rev().filter_map(|execution| {
+        let executions = history.listed_executions();
+        let stored_keys = executions.iter().map(|it| it.job_ids.iter().filter(|&key| stored.contains_key(key)));
+        let ids = SubjectIds::new(&history.name, stored_keys.map(|keys| work_id(&history.name, keys)));
+        let ended = executions.into_iter().rev().filter_map(|execution| {
             let status = execution.status?;
             let (stages, jobs): (Vec<&str>, Vec<SettingsRow>) =
                 execution.job_ids.iter().filter_map(|key| stored.remove(key)).unzip();
@@ -133,15 +137,15 @@ impl PastWork {
                 is_whole: usual_stages.iter().all(|stage| stages.contains(stage)),
                 seconds: Some(execution.seconds),
                 elapsed_seconds: Some(execution.seconds),
-                ..Self::of_jobs(jobs, source, subject_id(&history.name))
+                ..Self::of_jobs(jobs, source, &ids)
             })
         });
         Ok(ended.collect())
     }
 
     /// The facts that follow from the jobs alone. `source` is the place of the job that read the input.
-    fn of_jobs(jobs: Vec<SettingsRow>, source: usize, id: u32) -> Self {
-        let tagged = jobs.iter().find_map(|job| Some((job, promise_in(job).filter(|promise| promise.of == id)?)));
+    fn of_jobs(jobs: Vec<SettingsRow>, source: usize, ids: &SubjectIds) -> Self {
+        let tagged = jobs.iter().find_map(|job| Some((job, promise_in(job).filter(|it| ids.is_subject_of(it))?)));
         Self {
             succeeded: false,
             is_whole: true,

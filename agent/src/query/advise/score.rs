@@ -45,15 +45,15 @@ pub(crate) struct Scorecard {
 }
 
 impl PromiseOutcome {
-    /// The outcome of the advice that this run followed, if it followed any.
+    /// The outcome of the advice that this run or its execution followed, if there was any.
     pub(crate) fn of_run(store: &Store, run: &RunRow) -> Result<Option<Self>> {
         let Some(program) = store.program(&run.program)? else { return Ok(None) };
-        let mut subjects = subjects_of(store, &program.name, &program.stem)?;
-        if !store.has_promise(&run.key)? {
+        let is_tagged = store.has_promise(&run.key)?;
+        for name in subjects_of(store, &program.name, &program.stem)? {
             // Only a pipeline's promise covers a job that has no tag of its own, such as a launcher.
-            subjects.retain(|name| is_pipeline_name(name));
-        }
-        for name in subjects {
+            if !is_tagged && !store.has_advised_stage(&name)? {
+                continue;
+            }
             let (past, engine) = load(store, &name, run.finished_ms)?;
             let own = past.iter().find(|work| work.jobs.iter().any(|job| job.key == run.key));
             if let Some(outcome) = own.and_then(|work| Self::of(&name, work, engine)) {

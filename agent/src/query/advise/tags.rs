@@ -3,16 +3,24 @@
 //!
 //! Stored runs keep these tags, so a field may be added, and never renamed.
 
+use std::collections::HashSet;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::identity::is_pipeline_name;
 
 /// What was promised of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Promise {
-    /// The `subject_id` of the program or the pipeline. Other jobs that the same command starts get the tag too, and are
-    /// told apart by this.
+    /// The `subject_id` of the program or the pipeline. Other jobs that the same command starts get the tag too, and the
+    /// promise is not about them.
     pub(super) of: u32,
+    /// The `work_id` of the last successful run or execution before the advice. It identifies the program or the pipeline
+    /// after a rule, an alias or a late conf file has changed its name.
+    pub(super) last_success: Option<u32>,
     pub(super) slots: u32,
     /// The R that the advice chose, if it has changed the job's own.
     pub(super) reduces: Option<u32>,
@@ -46,9 +54,33 @@ pub(super) struct Baseline {
     pub(super) reduce_heap_mb: Option<u32>,
 }
 
+/// The numbers by which a promise can refer to one program or one pipeline.
+pub(super) struct SubjectIds {
+    name: u32,
+    past_work: HashSet<u32>,
+}
+
+impl SubjectIds {
+    /// `past_work` has the `work_id` of each of its runs or executions.
+    pub(super) fn new(name: &str, past_work: impl Iterator<Item = u32>) -> Self {
+        Self { name: subject_id(name), past_work: past_work.collect() }
+    }
+
+    pub(super) fn is_subject_of(&self, promise: &Promise) -> bool {
+        promise.of == self.name || promise.last_success.is_some_and(|id| self.past_work.contains(&id))
+    }
+}
+
 /// A number that stands for a name. The name itself may hold any character, so it is never printed.
 pub(super) fn subject_id(name: &str) -> u32 {
-    xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32
+    xxh3_64(name.as_bytes()) as u32
+}
+
+/// A number that stands for a run or an execution, given the keys of its jobs in any order. A job can be in a program, a
+/// query and a workflow at once, so the number depends on all the jobs, and on whether the subject is a pipeline.
+pub(super) fn work_id<'a>(subject: &str, keys: impl IntoIterator<Item = &'a String>) -> u32 {
+    let seed = u64::from(is_pipeline_name(subject));
+    keys.into_iter().fold(0, |id, key| id ^ xxh3_64_with_seed(key.as_bytes(), seed) as u32)
 }
 
 /// Rounds seconds up to a tenth, as the tags and the answer give them.

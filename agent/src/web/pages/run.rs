@@ -42,7 +42,7 @@ pub(super) fn show(context: &RequestContext, parameters: &Parameters) -> Result<
     let body = html! {
         (explanation::sections(&compared.explain(&context.store)?))
         section { h2 { "The run" } (facts(lines.into_iter().filter_map(|(label, value)| Some((label, value?))))) }
-        @if let Some(outcome) = &outcome { section #advice { h2 { "The advice that it followed" } (facts(advice::outcome_facts(outcome))) } }
+        @if let Some(outcome) = &outcome { section #advice { h2 { "The advice that was followed" } (facts(advice::outcome_facts(outcome))) } }
         (timeline::side_by_side(&compared.job, compared.typical_job()))
     };
     Ok(Page::new(&run.job_id, body))

@@ -38,6 +38,12 @@ fn following(job: &Job, advice: &Value) -> Job {
     job
 }
 
+/// Learns the history, and returns the name of its only pipeline.
+fn learned_pipeline(home: &Home) -> String {
+    home.run("learn h").succeeded();
+    home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned()
+}
+
 /// A job that runs each hour, and whose history is learned at once.
 struct Schedule<'a> {
     home: &'a Home,

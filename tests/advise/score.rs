@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use super::{Schedule, following, oversized, setting};
+use serde_json::{Value, json};
+
+use super::{Schedule, following, learned_pipeline, oversized, setting};
 use crate::support::HOUR;
 use crate::support::command::{Home, number};
 use crate::support::daemon::Daemon;
@@ -88,8 +90,7 @@ fn advised_query(home: &Home, history: &History<'_>) -> [String; 3] {
         history.in_turn(hour * HOUR, 2, stages(hour));
     }
     let before_advice = history.last_id();
-    home.run("learn h").succeeded();
-    let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+    let pipeline = learned_pipeline(home);
     let advice = home.answer(&format!("advise {pipeline} --deadline 1h --timeout 4m"));
     let [first, untagged] = stages(4);
     history.in_turn(4 * HOUR, 2, [following(&first, &advice), untagged]);
@@ -134,6 +135,26 @@ fn a_longer_pipeline_does_not_take_the_promise_of_a_query_in_it() {
     let daemon = Daemon::start(&home, "--config c.toml");
     assert_eq!(daemon.api("runs?program=pipeline:night")["executions"][0]["job_ids"].as_array().unwrap().len(), 3);
     assert!(!shows_promise(&daemon, &untagged));
+}
+
+#[test]
+fn an_oozie_workflow_does_not_take_the_promise_of_a_query_in_it() {
+    let home = Home::new();
+    let history = History::new(&home);
+    let run = |hour: i64, advice: &Value| {
+        let id = format!("{hour}-oozie-W");
+        let stage = |number| oversized("q").in_hive("sales", number, hour).with("oozie.job.id", &id);
+        history.in_turn(hour * HOUR + 20, 2, [1, 2].map(|number| following(&stage(number), advice)));
+        history.run(hour * HOUR, &Job::new(&format!("oozie:launcher:T=hive:W=daily:A=load:ID={id}"), 1, 300));
+        home.run("learn h").succeeded();
+    };
+    (0..4).for_each(|hour| run(hour, &json!({"settings": []})));
+    let [workflow, query] = home.json("pipelines").try_into().unwrap();
+    assert_eq!(workflow["pipeline"], "pipeline:etl.daily");
+    let query = query["pipeline"].as_str().unwrap();
+    run(4, &home.answer(&format!("advise {query} --deadline 1h --timeout 4m")));
+    let scrape = Daemon::start(&home, "").until_sum(&format!("advice_promises program=\"{query}\""), 1);
+    assert_eq!(scrape.sum("advice_promises"), Some(1.0));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{HOUR, Schedule, following, oversized, setting, settings};
+use super::{HOUR, Schedule, following, learned_pipeline, oversized, setting, settings};
 use crate::support::command::{Home, assert_fields, number};
 use crate::support::event_log::EventLog;
 use crate::support::made_up::{History, Job};
@@ -152,7 +152,7 @@ fn a_hive_query_gets_one_set_of_settings_for_all_its_stages() {
         home.run("learn h").succeeded();
     };
     (0..4).for_each(|hour| run(hour, &json!({"settings": []})));
-    let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+    let pipeline = learned_pipeline(&home);
     for (hour, slots) in [(4, 16), (5, 8), (6, 8)] {
         let advice = home.answer(&format!("advise {pipeline} --deadline 12m {SIZES} --timeout 4m"));
         assert_eq!(advice["settings"][0], format!("--hiveconf mapreduce.job.running.map.limit={slots}"));
@@ -172,8 +172,7 @@ fn an_execution_that_was_resumed_at_its_last_stage_does_not_count_as_a_fast_one(
             let stages = [1, 2].map(|stage| oversized("q").in_hive("sales", stage, hour));
             history.in_turn(hour * HOUR, 2, stages.into_iter().skip(usize::from(hour >= 4)));
         }
-        home.run("learn h").succeeded();
-        let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+        let pipeline = learned_pipeline(&home);
         home.answer(&format!("advise {pipeline} --timeout 4m"))
     };
     let (clean, resumed) = (advice_with(0), advice_with(3));
@@ -191,8 +190,7 @@ fn executions_from_before_a_stage_was_added_do_not_count_as_fast_ones() {
             let stages = [1, 2, 3].map(|stage| oversized("q").in_hive("sales", stage, hour));
             history.in_turn(hour * HOUR, 2, stages.into_iter().take(if hour < 13 { 2 } else { 3 }));
         }
-        home.run("learn h").succeeded();
-        let pipeline = home.answer("pipelines")["pipeline"].as_str().unwrap().to_owned();
+        let pipeline = learned_pipeline(&home);
         home.answer(&format!("advise {pipeline} --timeout 4m"))
     };
     let (without_old, with_old) = (advice_from(13), advice_from(0));

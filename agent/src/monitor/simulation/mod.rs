@@ -95,8 +95,14 @@ fn check(seed: u64) -> [u64; 2] {
 fn every_true_miss_pages_and_no_met_deadline_is_called_missed() {
     let weeks: u64 = std::env::var("SIMULATED_WEEKS").map_or(160, |weeks| weeks.parse().unwrap());
     let first: u64 = std::env::var("FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let totals = (first..first + weeks / WEEKS_A_SCENARIO).map(check);
-    let [met, missed] = totals.fold([0, 0], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
+    let seeds = first..first + weeks / WEEKS_A_SCENARIO;
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let share_of = |core: usize| seeds.clone().skip(core).step_by(cores).map(check).collect::<Vec<_>>();
+    let totals: Vec<[u64; 2]> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores).map(|core| scope.spawn(move || share_of(core))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
+    let [met, missed] = [0, 1].map(|kind| totals.iter().map(|counts| counts[kind]).sum::<u64>());
     println!("{weeks} weeks: {met} occurrences were met, and {missed} missed");
     assert!(met > missed && missed > 0);
 }

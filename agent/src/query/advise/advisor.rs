@@ -110,7 +110,7 @@ impl Advisor<'_> {
         let last_success = past.iter().find(|run| run.succeeded);
         let promise = Promise {
             of: subject_id(name),
-            last_success: last_success.map(|run| work_id(name, run.jobs.iter().map(|job| &job.key))),
+            last_success: last_success.map(|run| work_id(name, &run.jobs)),
             slots: step.slots,
             reduces: reducers.filter(|reducers| reducers.is_changed).map(|reducers| reducers.count),
             map_mb,

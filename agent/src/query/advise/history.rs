@@ -8,7 +8,7 @@ use mrforecast_model::workflow::WorkflowGraph;
 
 use super::tags::{Baseline, Promise, SubjectIds, work_id};
 use crate::job::{Engine, Size, Status};
-use crate::query::pipeline::PipelineHistory;
+use crate::query::pipeline::{ListedExecution, PipelineHistory};
 use crate::query::subject::Subject;
 use crate::store::{ProgramRow, SettingsRow, Store};
 use crate::util::clock::seconds_between;
@@ -94,7 +94,7 @@ impl PastWork {
     /// A program's runs that had finished by this time, newest first.
     pub(super) fn of_program(store: &Store, program: &ProgramRow, until_ms: i64) -> Result<Vec<Self>> {
         let mut jobs = store.settings_rows(&program.name, until_ms, MOST_RUNS)?;
-        let ids = SubjectIds::new(&program.name, jobs.iter().map(|job| work_id(&program.name, [&job.key])));
+        let ids = SubjectIds::new(&program.name, jobs.iter().map(|job| work_id(&program.name, [job])));
         if program.stem != program.name {
             // A run that failed can lack what tells the programs of a stem apart, and is then stored under the stem.
             let is_ours =
@@ -116,20 +116,23 @@ impl PastWork {
 
     /// A pipeline's executions that have ended, newest first.
     pub(super) fn of_pipeline(store: &Store, history: &PipelineHistory) -> Result<Vec<Self>> {
-        let graph = WorkflowGraph::learn(&history.executions(&[]), Some(&history.links));
+        let executions = history.executions(&[]);
+        let graph = WorkflowGraph::learn(&executions, Some(&history.links));
         let usual_stages = graph.programs();
         let mut stored = HashMap::new();
         for stage in &history.rows {
             let jobs = store.settings_rows(&stage.name, i64::MAX, MOST_RUNS)?;
             stored.extend(jobs.into_iter().map(|job| (job.key.clone(), (stage.name.as_str(), job))));
         }
-        let executions = history.listed_executions();
-        let stored_keys = executions.iter().map(|it| it.job_ids.iter().filter(|&key| stored.contains_key(key)));
-        let ids = SubjectIds::new(&history.name, stored_keys.map(|keys| work_id(&history.name, keys)));
-        let ended = executions.into_iter().rev().filter_map(|execution| {
-            let status = execution.status?;
+        let with_jobs = |execution: ListedExecution| {
             let (stages, jobs): (Vec<&str>, Vec<SettingsRow>) =
                 execution.job_ids.iter().filter_map(|key| stored.remove(key)).unzip();
+            (execution, stages, jobs)
+        };
+        let newest_first: Vec<_> = history.list(&executions).into_iter().rev().map(with_jobs).collect();
+        let ids = SubjectIds::new(&history.name, newest_first.iter().map(|(_, _, jobs)| work_id(&history.name, jobs)));
+        let ended = newest_first.into_iter().filter_map(|(execution, stages, jobs)| {
+            let status = execution.status?;
             let source =
                 graph.source().and_then(|source| stages.iter().rposition(|&it| it == source.program)).unwrap_or(0);
             (!jobs.is_empty()).then(|| Self {

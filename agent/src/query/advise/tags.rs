@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::identity::is_pipeline_name;
+use crate::store::SettingsRow;
 
 /// What was promised of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,11 +77,11 @@ pub(super) fn subject_id(name: &str) -> u32 {
     xxh3_64(name.as_bytes()) as u32
 }
 
-/// A number that stands for a run or an execution, given the keys of its jobs in any order. A job can be in a program, a
+/// A number that stands for a run or an execution, given its jobs in any order. A job can be in a program, a
 /// query and a workflow at once, so the number depends on all the jobs, and on whether the subject is a pipeline.
-pub(super) fn work_id<'a>(subject: &str, keys: impl IntoIterator<Item = &'a String>) -> u32 {
+pub(super) fn work_id<'a>(subject: &str, jobs: impl IntoIterator<Item = &'a SettingsRow>) -> u32 {
     let seed = u64::from(is_pipeline_name(subject));
-    keys.into_iter().fold(0, |id, key| id ^ xxh3_64_with_seed(key.as_bytes(), seed) as u32)
+    jobs.into_iter().fold(0, |id, job| id ^ xxh3_64_with_seed(job.key.as_bytes(), seed) as u32)
 }
 
 /// Rounds seconds up to a tenth, as the tags and the answer give them.

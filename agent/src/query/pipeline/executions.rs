@@ -35,13 +35,17 @@ impl ListedExecution {
 impl PipelineHistory {
     /// The executions, oldest first.
     pub(crate) fn listed_executions(&self) -> Vec<ListedExecution> {
-        let executions = self.executions(&[]);
+        self.list(&self.executions(&[]))
+    }
+
+    /// As `listed_executions`, for a caller that has already joined all of the pipeline's executions.
+    pub(crate) fn list(&self, executions: &[Execution<'_>]) -> Vec<ListedExecution> {
         let listed = |(place, execution): (usize, &Execution<'_>)| {
             let finished_ms = execution.last_end_ms().unwrap_or(execution.opens_ms);
             ListedExecution {
                 pipeline: self.name.clone(),
                 execution: execution.runs.iter().find_map(|run| run.execution.clone()),
-                status: match self.completed_ms(&executions, place) {
+                status: match self.completed_ms(executions, place) {
                     Some(_) => Some(Status::Succeeded),
                     None => execution.has_open_failure().then_some(Status::Failed),
                 },

@@ -70,12 +70,19 @@ impl DagMinutes {
     /// A minute's load is the mean of a few samples, which may have hit the DAGs' peaks. So load beyond their mean counts
     /// only if it lasts for some minutes and is as large as one of their containers. A smaller remainder is an error of
     /// the samples, and would take a whole container from the replay. Load beyond their peaks always counts.
+    ///
+    /// The first and the last minute of a stretch of observations may have been sampled only in part, and their load then
+    /// cannot be compared with a mean over the whole minute. So whole minutes decide what lasted, if there are any nearby.
     pub(super) fn unexplained(&self, observed: &[(i64, i64)]) -> Vec<i64> {
         let held = |minute: i64| self.0.get(&minute).copied().unwrap_or_default();
         let beyond_mean: Vec<f64> = observed.iter().map(|&(minute, load)| load as f64 - held(minute).mean).collect();
+        let is_observed = |minute: i64| observed.binary_search_by_key(&minute, |it| it.0).is_ok();
+        let is_whole = |&place: &usize| is_observed(observed[place].0 - 1) && is_observed(observed[place].0 + 1);
         let of_minute = |(place, &(minute, load)): (usize, &(i64, i64))| {
             let nearby = place.saturating_sub(NEARBY_MINUTES)..observed.len().min(place + NEARBY_MINUTES + 1);
-            let lasting = median(beyond_mean[nearby].iter().copied()).unwrap_or(0.0).min(beyond_mean[place]);
+            let of_whole_minutes = median(nearby.clone().filter(is_whole).map(|place| beyond_mean[place]));
+            let usual = of_whole_minutes.or_else(|| median(beyond_mean[nearby].iter().copied()));
+            let lasting = usual.unwrap_or(0.0).min(beyond_mean[place]);
             let lasting = Some(lasting.round() as i64).filter(|&it| it >= held(minute).smallest.unwrap_or(0));
             (load - held(minute).peak).max(lasting.unwrap_or(0)).max(0)
         };
@@ -94,5 +101,15 @@ mod tests {
         for (load, unexplained) in [(3300, 0), (3512, 512), (5000, 2000)] {
             assert_eq!(dags.unexplained(&[(0, load), (1, load), (2, load)]), [unexplained; 3]);
         }
+    }
+
+    /// The daemon started shortly before the DAGs, and is asked just after their end. So its samples of the first and the
+    /// last minute cover only the part in which they ran.
+    #[test]
+    fn minutes_that_were_sampled_in_part_show_no_load_that_a_whole_minute_does_not() {
+        let held = |mean, peak| Held { mean, peak, smallest: Some(512) };
+        let dags = DagMinutes([(0, held(2000.0, 4608)), (1, held(3450.0, 4608)), (2, held(1024.0, 2048))].into());
+        assert_eq!(dags.unexplained(&[(0, 2730), (1, 3600), (2, 2048)]), [0; 3]);
+        assert_eq!(dags.unexplained(&[(0, 3754), (1, 4474), (2, 3072)]), [1024; 3]);
     }
 }

@@ -12,7 +12,7 @@ use crate::job::{DagJob, Job};
 use crate::store::MINUTE_MS;
 
 /// How many minutes on each side of a minute show whether its unexplained load lasted.
-const NEARBY_MINUTES: usize = 2;
+const NEARBY_MINUTES: i64 = 2;
 
 /// What some DAGs held, by minute.
 #[derive(Default)]
@@ -72,21 +72,21 @@ impl DagMinutes {
     /// the samples, and would take a whole container from the replay. Load beyond their peaks always counts.
     ///
     /// The first and the last minute of a stretch of observations may have been sampled only in part, and their load then
-    /// cannot be compared with a mean over the whole minute. So whole minutes decide what lasted, if there are any nearby.
+    /// cannot be compared with a mean over the whole minute. So load has lasted only if the whole minutes nearby show it too.
     pub(super) fn unexplained(&self, observed: &[(i64, i64)]) -> Vec<i64> {
         let held = |minute: i64| self.0.get(&minute).copied().unwrap_or_default();
-        let beyond_mean: Vec<f64> = observed.iter().map(|&(minute, load)| load as f64 - held(minute).mean).collect();
-        let is_observed = |minute: i64| observed.binary_search_by_key(&minute, |it| it.0).is_ok();
-        let is_whole = |&place: &usize| is_observed(observed[place].0 - 1) && is_observed(observed[place].0 + 1);
-        let of_minute = |(place, &(minute, load)): (usize, &(i64, i64))| {
-            let nearby = place.saturating_sub(NEARBY_MINUTES)..observed.len().min(place + NEARBY_MINUTES + 1);
-            let of_whole_minutes = median(nearby.clone().filter(is_whole).map(|place| beyond_mean[place]));
-            let usual = of_whole_minutes.or_else(|| median(beyond_mean[nearby].iter().copied()));
-            let lasting = usual.unwrap_or(0.0).min(beyond_mean[place]);
+        let beyond_mean: HashMap<i64, f64> =
+            observed.iter().map(|&(minute, load)| (minute, load as f64 - held(minute).mean)).collect();
+        let is_whole = |minute: &i64| [minute - 1, minute + 1].iter().all(|it| beyond_mean.contains_key(it));
+        let of_minute = |&(minute, load): &(i64, i64)| {
+            let nearby = (minute - NEARBY_MINUTES..=minute + NEARBY_MINUTES).filter(|it| beyond_mean.contains_key(it));
+            let in_all_minutes = median(nearby.clone().map(|it| beyond_mean[&it])).unwrap_or(0.0);
+            let in_whole_minutes = median(nearby.filter(is_whole).map(|it| beyond_mean[&it])).unwrap_or(0.0);
+            let lasting = beyond_mean[&minute].min(in_all_minutes).min(in_whole_minutes);
             let lasting = Some(lasting.round() as i64).filter(|&it| it >= held(minute).smallest.unwrap_or(0));
             (load - held(minute).peak).max(lasting.unwrap_or(0)).max(0)
         };
-        observed.iter().enumerate().map(of_minute).collect()
+        observed.iter().map(of_minute).collect()
     }
 }
 
@@ -111,5 +111,23 @@ mod tests {
         let dags = DagMinutes([(0, held(2000.0, 4608)), (1, held(3450.0, 4608)), (2, held(1024.0, 2048))].into());
         assert_eq!(dags.unexplained(&[(0, 2730), (1, 3600), (2, 2048)]), [0; 3]);
         assert_eq!(dags.unexplained(&[(0, 3754), (1, 4474), (2, 3072)]), [1024; 3]);
+    }
+
+    #[test]
+    fn a_short_stretch_of_observations_shows_only_load_beyond_the_peak() {
+        let held = |mean, peak| Held { mean, peak, smallest: Some(512) };
+        let dags = DagMinutes([(10, held(2000.0, 4608)), (11, held(1024.0, 2048))].into());
+        assert_eq!(dags.unexplained(&[(10, 2730), (11, 2048)]), [0, 0]);
+        assert_eq!(dags.unexplained(&[(10, 5120), (11, 2560)]), [512, 512]);
+        // The load of an earlier stretch says nothing about this one.
+        let observed = [(0, 900), (1, 900), (2, 900), (10, 2730), (11, 2048)];
+        assert_eq!(dags.unexplained(&observed), [900, 900, 900, 0, 0]);
+    }
+
+    #[test]
+    fn one_minute_whose_samples_hit_the_peak_is_no_lasting_load() {
+        let held = Held { mean: 3000.0, peak: 4608, smallest: Some(512) };
+        let dags = DagMinutes((0..3).map(|minute| (minute, held)).collect());
+        assert_eq!(dags.unexplained(&[(0, 3000), (1, 4608), (2, 3000)]), [0; 3]);
     }
 }

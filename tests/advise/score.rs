@@ -43,11 +43,12 @@ fn a_runs_page_and_the_metrics_show_the_promise_and_the_saving() {
     }
 }
 
-#[test]
-fn a_promise_follows_its_program_when_the_conf_files_arrive_late() {
-    let home = Home::new();
-    let history = History::new(&home);
-    let with_mapper = |class: &str| oversized("load").with("mapreduce.job.map.class", class);
+fn with_mapper(class: &str) -> Job {
+    oversized("load").with("mapreduce.job.map.class", class)
+}
+
+/// Runs a program four times, and returns the advice that it gets just before its conf files arrive.
+fn advice_before_conf_files(home: &Home, history: &History<'_>) -> Value {
     let mut late_confs = Vec::new();
     for hour in 0..4 {
         history.run(hour * HOUR, &with_mapper("com.example.Load"));
@@ -59,12 +60,34 @@ fn a_promise_follows_its_program_when_the_conf_files_arrive_late() {
     let advice = home.answer("advise etl.load --deadline 1h --timeout 4m");
     assert_eq!(advice["program"], "etl.load");
     late_confs.into_iter().for_each(|(conf, path)| fs::write(path, conf).unwrap());
+    advice
+}
+
+#[test]
+fn a_promise_follows_its_program_when_the_conf_files_arrive_late() {
+    let home = Home::new();
+    let history = History::new(&home);
+    let advice = advice_before_conf_files(&home, &history);
     // The command also starts a job of the same stem, of which nothing was promised.
     let jobs = ["com.example.Load", "com.example.Tidy"].map(|class| following(&with_mapper(class), &advice));
     history.in_turn(4 * HOUR, 2, jobs);
     home.run("learn h").succeeded();
     let advised = home.json("programs").into_iter().find(|program| program["runs"] == 5).unwrap();
     assert_ne!(advised["program"], "etl.load");
+    let scrape = Daemon::start(&home, "").until_sum(&format!("advice_promises program={}", advised["program"]), 1);
+    assert_eq!(scrape.sum("advice_promises"), Some(1.0));
+}
+
+#[test]
+fn a_failed_run_that_stays_under_the_stem_breaks_one_promise() {
+    let home = Home::new();
+    let history = History::new(&home);
+    let advice = advice_before_conf_files(&home, &history);
+    history.run(4 * HOUR, &following(&Job { fails: true, ..oversized("load") }, &advice));
+    home.run("learn h").succeeded();
+    let programs = home.json("programs");
+    let advised = programs.iter().find(|program| program["program"] != "etl.load").unwrap();
+    assert_eq!(programs.len(), 2, "{programs:?}");
     let scrape = Daemon::start(&home, "").until_sum(&format!("advice_promises program={}", advised["program"]), 1);
     assert_eq!(scrape.sum("advice_promises"), Some(1.0));
 }

@@ -248,6 +248,23 @@ fn a_command_that_also_runs_another_program_gets_no_more_advice() {
 }
 
 #[test]
+fn another_program_with_a_pipelines_advice_is_noticed_if_the_first_job_has_no_tag() {
+    let home = Home::new();
+    let history = History::new(&home);
+    let stages = |hour: i64| [1, 2].map(|stage| oversized("q").in_hive("sales", stage, hour));
+    for hour in 0..4 {
+        history.in_turn(hour * HOUR, 2, stages(hour));
+    }
+    let pipeline = learned_pipeline(&home);
+    let ask = || home.answer(&format!("advise {pipeline} --deadline 1h --timeout 4m"));
+    let (advice, [untagged, second]) = (ask(), stages(4));
+    history.in_turn(4 * HOUR, 2, [untagged, following(&second, &advice), following(&oversized("join"), &advice)]);
+    home.run("learn h").succeeded();
+    let advice = ask();
+    assert!(settings(&advice).is_empty() && advice["reason"].as_str().unwrap().contains("etl.join"), "{advice}");
+}
+
+#[test]
 fn the_jobs_own_reducers_and_slots_are_taken_from_a_run_without_advice() {
     let (home, job) = (Home::new(), Job { reduces: 8, ..oversized("load") });
     let mut schedule = Schedule::of(&home, &job);

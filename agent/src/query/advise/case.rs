@@ -124,8 +124,8 @@ fn other_program_with_its_settings(store: &Store, work: &Work<'_>, past: &[PastW
         Subject::Program(program) => std::slice::from_ref(&program.row),
         Subject::Pipeline(pipeline) => &pipeline.history.rows,
     };
-    for run in past.iter().filter(|run| run.promise.is_some()).take(USUAL_RUNS) {
-        let mut others = store.programs_with_promise_of(&run.jobs[0].key)?;
+    for job in past.iter().filter_map(PastWork::tagged_job).take(USUAL_RUNS) {
+        let mut others = store.programs_with_promise_of(&job.key)?;
         others.retain(|name| rows.iter().all(|row| row.name != *name && row.stem != *name));
         if !others.is_empty() {
             return Ok(others.pop());

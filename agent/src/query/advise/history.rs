@@ -94,13 +94,19 @@ impl PastWork {
     /// A program's runs that had finished by this time, newest first.
     pub(super) fn of_program(store: &Store, program: &ProgramRow, until_ms: i64) -> Result<Vec<Self>> {
         let mut jobs = store.settings_rows(&program.name, until_ms, MOST_RUNS)?;
-        let ids = SubjectIds::new(&program.name, jobs.iter().map(|job| work_id(&program.name, [job])));
+        let ids = SubjectIds::of_program(&program.name, &jobs);
+        // A run that failed can lack what tells the programs of a stem apart, and is then stored under the stem. Its promise
+        // shows whose run it is.
         if program.stem != program.name {
-            // A run that failed can lack what tells the programs of a stem apart, and is then stored under the stem.
             let is_ours =
                 |job: &SettingsRow| !job.succeeded && promise_in(job).is_none_or(|promise| ids.is_subject_of(&promise));
             jobs.extend(store.settings_rows(&program.stem, until_ms, MOST_RUNS)?.into_iter().filter(is_ours));
             jobs.sort_by_key(|job| Reverse(job.finished_ms));
+        } else if jobs.iter().any(|job| !job.succeeded && job.promise.is_some()) {
+            for name in store.programs_of_stem(&program.stem)?.iter().filter(|&name| *name != program.name) {
+                let other = SubjectIds::of_program(name, &store.settings_rows(name, until_ms, MOST_RUNS)?);
+                jobs.retain(|job| job.succeeded || promise_in(job).is_none_or(|it| !other.is_subject_of(&it)));
+            }
         }
         let of_job = |job: SettingsRow| {
             let since_submission = (!job.is_from_csv).then(|| seconds_between(job.submitted_ms, job.finished_ms));
@@ -184,6 +190,12 @@ impl PastWork {
         } else {
             Input { maps: self.input.maps.filter(|_| engine == Engine::MapReduce), bytes: None }
         }
+    }
+
+    /// A job that carries its promise. Other jobs of an execution, such as a launcher, may have no tag.
+    pub(super) fn tagged_job(&self) -> Option<&SettingsRow> {
+        let promise = self.promise?;
+        self.jobs.iter().find(|job| promise_in(job) == Some(promise))
     }
 
     /// Its time, if it is one to learn from.

@@ -67,6 +67,10 @@ impl SubjectIds {
         Self { name: subject_id(name), past_work: past_work.collect() }
     }
 
+    pub(super) fn of_program(name: &str, runs: &[SettingsRow]) -> Self {
+        Self::new(name, runs.iter().map(|run| work_id(name, [run])))
+    }
+
     pub(super) fn is_subject_of(&self, promise: &Promise) -> bool {
         promise.of == self.name || promise.last_success.is_some_and(|id| self.past_work.contains(&id))
     }

@@ -4,5 +4,6 @@
   <property><name>mapreduce.jobhistory.http.policy</name><value>HTTPS_ONLY</value></property>
   <property><name>mapreduce.jobhistory.keytab</name><value>${rig.keytab}</value></property>
   <property><name>mapreduce.jobhistory.principal</name><value>${rig.principal}</value></property>
-  <property><name>mapreduce.jobhistory.cleaner.enable</name><value>false</value></property>
+  <!-- 100 years. The tests publish recorded jobs, and the server deletes an older job on arrival, even with its cleaner off. -->
+  <property><name>mapreduce.jobhistory.max-age-ms</name><value>3153600000000</value></property>
 </configuration>
